@@ -1,0 +1,1 @@
+"""Sparse models of which dialogues go wrong, and why."""
