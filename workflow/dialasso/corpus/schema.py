@@ -1,0 +1,83 @@
+"""The Parquet schema that every reader produces. docs/formats.md describes it for users.
+
+Reserved columns (those in brackets are optional; times are Float64 seconds):
+
+dialogues   dialogue, speaker, [start], [split], [planned_turns], [open]
+turns       dialogue, turn, [text], [start], [end], [system_text], [system_start], [system_end],
+            [system_acts], [transcript]
+words       dialogue, turn, [word], [start], [end]
+hypotheses  dialogue, turn, rank, text, score
+arcs        dialogue, turn, slot, word, score
+
+`dialogue` and `speaker` are strings and never null. `turn`, `rank` and `slot` are Int32 and count
+from 0 without holes. Every dialogue has a turn. The other tables are ordered as `dialogues` is,
+then by turn. Scores are natural logs, and an arc without a word has a null `word`.
+`system_acts` is a list of strings such as "request(slot=area)" or "welcomemsg()".
+"""
+
+import json
+import re
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+from typing import Literal
+
+import polars as pl
+
+from dialasso.errors import InputError
+from dialasso.files import FilePath, atomic
+
+FORMAT_VERSION = 1
+TABLES = ("dialogues", "turns", "words", "hypotheses", "arcs")
+
+# number: Float64 or Boolean. category, text: String. tags: a list of categories.
+Kind = Literal["number", "category", "tags", "text"]
+
+
+@dataclass(frozen=True)
+class Corpus:
+    """A table that a corpus lacks, or that was not asked for, is an empty frame."""
+
+    dialogues: pl.DataFrame
+    turns: pl.DataFrame
+    words: pl.DataFrame = field(default_factory=pl.DataFrame)
+    hypotheses: pl.DataFrame = field(default_factory=pl.DataFrame)
+    arcs: pl.DataFrame = field(default_factory=pl.DataFrame)
+    # Table, then column. A column that is neither here nor reserved never becomes a feature.
+    kinds: dict[str, dict[str, Kind]] = field(default_factory=dict)
+    # One sentence for each thing that the reader left out, merged or assumed, with its count.
+    notes: tuple[str, ...] = ()
+    simulated: bool = False
+
+
+def column_key(name: str) -> str:
+    """The spelling under which a column is stored and looked up."""
+    return re.sub(r"\s+", "_", name.strip().lower())
+
+
+def save_corpus(corpus: Corpus, paths: Mapping[str, FilePath]) -> None:
+    about = {
+        "version": FORMAT_VERSION,
+        "kinds": corpus.kinds,
+        "notes": corpus.notes,
+        "simulated": corpus.simulated,
+    }
+    for table in TABLES:
+        with atomic(paths[table]) as partial:
+            getattr(corpus, table).write_parquet(partial, metadata={"dialasso": json.dumps(about)})
+
+
+def load_corpus(paths: Mapping[str, FilePath], tables: Iterable[str] = TABLES) -> Corpus:
+    """Open those of `tables` that `paths` names."""
+    source = str(paths["dialogues"])
+    about = json.loads(pl.read_parquet_metadata(source).get("dialasso", "{}"))
+    if about.get("version") != FORMAT_VERSION:
+        raise InputError(
+            f"{source} has corpus format {about.get('version')}, and this release reads "
+            f"{FORMAT_VERSION}. Upgrade dialasso, or ingest the raw logs again."
+        )
+    frames = {"turns": pl.DataFrame()} | {
+        table: pl.read_parquet(str(paths[table]), glob=False) for table in tables if table in paths
+    }
+    return Corpus(
+        **frames, kinds=about["kinds"], notes=tuple(about["notes"]), simulated=about["simulated"]
+    )

@@ -1,0 +1,40 @@
+"""Writing files so that a reader sees all of one or none of it."""
+
+import json
+import os
+import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+FilePath = str | os.PathLike[str]
+
+
+@contextmanager
+def atomic(path: FilePath) -> Iterator[Path]:
+    """Yield a temporary name beside `path`, and rename it once the block has succeeded.
+
+    The name is unique because the orphan of a killed run may still be writing the same output.
+    """
+    target = Path(path)
+    target.parent.mkdir(parents=True, exist_ok=True)
+    partial = target.with_name(f".partial-{uuid.uuid4().hex[:12]}-{target.name}")
+    try:
+        yield partial
+        partial.replace(target)
+    finally:
+        partial.unlink(missing_ok=True)
+
+
+def write_text(path: FilePath, text: str) -> None:
+    with atomic(path) as partial:
+        partial.write_text(text, encoding="utf-8")
+
+
+def write_json(path: FilePath, content: Any) -> None:
+    write_text(path, json.dumps(content, indent=1, ensure_ascii=False) + "\n")
+
+
+def read_json(path: FilePath) -> Any:
+    return json.loads(Path(path).read_bytes())
