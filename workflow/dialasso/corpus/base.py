@@ -1,0 +1,39 @@
+"""What the settings of every corpus format share. Nothing here imports a data library."""
+
+from glob import glob
+from pathlib import Path
+
+from pydantic import BaseModel, ConfigDict
+
+from dialasso.errors import InputError
+
+DOWNLOADS = "{downloads}"
+
+
+class Settings(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True, coerce_numbers_to_str=True)
+
+    def raw_files(self, downloads: Path) -> dict[str, list[Path]]:
+        """The files to read, by role."""
+        return {}
+
+    def downloads(self, downloads: Path) -> dict[Path, str]:
+        """The files that are still to be fetched, with their URLs."""
+        return {}
+
+
+def find_files(patterns: str | list[str], downloads: Path, key: str) -> list[Path]:
+    """Resolve the paths or globs given under the study's `key`. Each must match a file."""
+    found: list[Path] = []
+    for pattern in [patterns] if isinstance(patterns, str) else patterns:
+        path = Path(pattern.replace(DOWNLOADS, str(downloads))).expanduser()
+        # A name such as "logs [final].csv" is a file before it is a pattern.
+        matches = [path] if path.is_file() else map(Path, glob(str(path), recursive=True))
+        files = sorted(match for match in matches if match.is_file())
+        if not files:
+            raise InputError(
+                f"`{key}` names '{path}', and no file matches it. Give a file or a pattern such as "
+                f"logs/*.csv, relative to the working directory ({Path.cwd()})."
+            )
+        found += files
+    return list(dict.fromkeys(found))
