@@ -1,0 +1,1 @@
+"""Penalized logistic regression on dense, sparse and implicit matrices."""

@@ -1,0 +1,79 @@
+"""Dense and sparse matrices behind the interface of a `Design`."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from dialasso.linear.design import Columns, Design, by_column
+
+
+@dataclass(frozen=True, eq=False)
+class Dense:
+    values: np.ndarray  # columns × rows, centred
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return self.values.shape[1], len(self.values)
+
+    @cached_property
+    def columns(self) -> Columns:
+        count = len(self.values)
+        no_cells, no_runs = np.empty((0, 0), np.uint8), np.zeros((count, 2), np.uint16)
+        plain = np.arange(count), np.zeros(count, bool), no_runs, np.zeros(count), np.ones(count)
+        return Columns(self.values, no_cells, *plain)
+
+    def take(self, columns: np.ndarray) -> "Dense":
+        return Dense(self.values[columns])
+
+    def __matmul__(self, weights: np.ndarray) -> np.ndarray:
+        used = np.flatnonzero(weights.any(axis=1))
+        if 4 * len(used) < len(weights):
+            return self.values[used].T @ weights[used]
+        return self.values.T @ weights
+
+    def correlate(self, residuals: np.ndarray) -> np.ndarray:
+        return self.values @ residuals
+
+
+@dataclass(frozen=True, eq=False)
+class Sparse:
+    values: sparse.csc_array
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return self.values.shape
+
+    def take(self, columns: np.ndarray) -> "Sparse":
+        return Sparse(self.values[:, columns])
+
+    def __matmul__(self, weights: np.ndarray) -> np.ndarray:
+        return self.values @ weights
+
+    def correlate(self, residuals: np.ndarray) -> np.ndarray:
+        return self.values.T @ residuals
+
+
+Matrix = Design | Dense | Sparse
+
+
+def as_matrix(X: Any) -> tuple[Matrix, np.ndarray]:
+    """X less an offset for each column, which the free intercepts absorb, and those offsets."""
+    if isinstance(X, Design):
+        return X, np.zeros(X.shape[1])
+    if sparse.issparse(X):
+        stored = sparse.csc_array(X, dtype=np.float64, copy=True)
+        stored.sum_duplicates()
+        if not np.isfinite(stored.data).all():
+            raise ValueError("X contains NaN or infinity")
+        return Sparse(stored), np.zeros(X.shape[1])
+    values = by_column(X)
+    origin = values[:, :1].copy()  # taken off first, so that a constant column becomes exactly 0
+    values -= origin
+    means = values.sum(axis=1, keepdims=True) / max(values.shape[1], 1)
+    if np.isnan(means).any():
+        raise ValueError("X contains NaN; `expand` fills in missing values")
+    values -= means
+    return Dense(values), (origin + means).ravel()
