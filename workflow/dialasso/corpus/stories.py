@@ -1,6 +1,7 @@
 """The library of the simulated tutor: nonsense stories, each with an adult's reading of it."""
 
 from dataclasses import dataclass
+from functools import lru_cache
 
 import numpy as np
 import polars as pl
@@ -59,6 +60,7 @@ def write_sentence(rng: np.random.Generator, level: int) -> list[tuple[str, floa
     return sentence
 
 
+@lru_cache(maxsize=1)
 def write_library(seed: int) -> Library:
     rng = generator(seed, "library")
     level = np.arange(STORIES) % LEVELS
