@@ -1,0 +1,116 @@
+"""Raw logs of any format in, a corpus out."""
+
+import os
+from collections.abc import Mapping
+from dataclasses import replace
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import polars as pl
+from pydantic import TypeAdapter
+
+from dialasso.corpus.assemble import assemble
+from dialasso.corpus.base import Settings
+from dialasso.corpus.convokit import convokit_rows
+from dialasso.corpus.dstc import read_dstc
+from dialasso.corpus.nested import dialogue_records, find_turns_key, nested_rows
+from dialasso.corpus.reading import Kinds, Reading
+from dialasso.corpus.schema import Corpus, column_key
+from dialasso.corpus.settings import (
+    TABLES,
+    ConvokitSettings,
+    CorpusSettings,
+    JsonSettings,
+    RowSettings,
+    TableSettings,
+)
+from dialasso.corpus.source_settings import DstcSettings, SimulatedSettings
+from dialasso.corpus.tables import plain_columns, read_table
+from dialasso.errors import InputError, nearest
+from dialasso.files import Files
+
+
+@cache
+def adapter() -> TypeAdapter[CorpusSettings]:
+    return TypeAdapter(CorpusSettings)
+
+
+def as_model(settings: Settings | Mapping[str, Any]) -> Settings:
+    return settings if isinstance(settings, Settings) else adapter().validate_python(settings)
+
+
+def row_settings(settings: Settings) -> RowSettings:
+    if isinstance(settings, RowSettings):
+        return settings
+    given = settings.table_settings() if isinstance(settings, SimulatedSettings) else {}
+    return TableSettings(**{"turns": "turns"} | given)
+
+
+def raw_tables(files: Mapping[str, list[Path]], reading: Reading) -> dict[str, pl.DataFrame]:
+    settings = reading.settings
+    if isinstance(settings, JsonSettings):
+        return {"turns": nested_rows(dialogue_records(files["turns"], settings), settings, reading)}
+    if isinstance(settings, ConvokitSettings):
+        return {"turns": convokit_rows(files, reading)}
+    assert isinstance(settings, TableSettings)
+    if "measured" in files:
+        files = {**files, "words": files["measured"]}
+    return {
+        table: read_table(files[table], table, settings, reading)
+        for table in TABLES
+        if files.get(table)
+    }
+
+
+def read_corpus(
+    settings: Settings | Mapping[str, Any], files: Files, kinds: Kinds | None = None
+) -> Corpus:
+    """`files` is by role, as `raw_files` gives them. A stored model's `kinds` mean prediction."""
+    settings = as_model(settings)
+    paths = {
+        role: [Path(given)] if isinstance(given, str | os.PathLike) else list(map(Path, given))
+        for role, given in files.items()
+    }
+    if isinstance(settings, DstcSettings):
+        corpus = read_dstc(settings, paths)
+        if kinds is None:
+            return corpus
+        return replace(corpus, kinds={table: dict(known) for table, known in kinds.items()})
+    if not paths.get("turns"):
+        raise InputError("There is no file of turns to read.")
+    reading = Reading(row_settings(settings), kinds)
+    corpus = assemble(raw_tables(paths, reading), reading)
+    return replace(corpus, simulated=isinstance(settings, SimulatedSettings))
+
+
+def from_frames(
+    settings: Settings | Mapping[str, Any],
+    frames: Mapping[str, pl.DataFrame],
+    kinds: Kinds | None = None,
+) -> Corpus:
+    """Frames have the raw logs' columns; for DSTC and ConvoKit, those of the Parquet schema."""
+    settings = as_model(settings)
+    reading = Reading(row_settings(settings), kinds)
+    for table in frames:
+        if table not in TABLES:
+            raise InputError(f"There is no table '{table}'. {nearest(table, TABLES)}")
+    turns = frames.get("turns")
+    if turns is None or turns.is_empty():
+        raise InputError("The turns frame has no rows. A dialogue needs a turn to be scored.")
+    if isinstance(settings, JsonSettings) and holds_turns(turns, settings):
+        records = (("the frame", number, row) for number, row in enumerate(turns.to_dicts(), 1))
+        raw = {"turns": nested_rows(records, settings, reading)}
+    else:
+        raw = {
+            table: plain_columns(frame, f"the {table} frame", reading)
+            for table, frame in frames.items()
+            if frame.height
+        }
+    return replace(assemble(raw, reading), simulated=isinstance(settings, SimulatedSettings))
+
+
+def holds_turns(frame: pl.DataFrame, settings: JsonSettings) -> bool:
+    """Whether each row is a whole dialogue, as in the JSON files, and not one turn."""
+    key = settings.turns_key or find_turns_key(frame.row(0, named=True)) or ""
+    return column_key(key).partition(".")[0] in map(column_key, frame.columns)

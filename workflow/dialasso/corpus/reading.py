@@ -1,0 +1,101 @@
+"""What every step of reading one corpus shares: its settings, its notes and each row's origin."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from fnmatch import fnmatchcase
+
+import polars as pl
+
+from dialasso.corpus.schema import Kind, column_key
+from dialasso.corpus.settings import RowSettings
+from dialasso.errors import InputError
+
+# Working columns are upper case, which no stored column is.
+FILE, ROW = "FILE", "ROW"
+MAX_ROWS = 100_000_000
+MAX_COLUMNS = 1_000
+
+Kinds = Mapping[str, Mapping[str, Kind]]
+
+
+@dataclass
+class Reading:
+    settings: RowSettings
+    # A stored model's kinds. With them, nothing about a column is guessed from the rows at hand.
+    known: Kinds | None = None
+    notes: list[str] = field(default_factory=list)
+
+    def note(self, count: int, sentence: str) -> None:
+        if count:
+            self.notes.append(f"{sentence}: {count:,}.")
+
+    def keep(self, frame: pl.DataFrame, wanted: pl.Series, others: str) -> pl.DataFrame:
+        """The one way to drop rows, so that each is counted. `others` describes them."""
+        if wanted.all(ignore_nulls=False):
+            return frame
+        wanted = wanted.fill_null(False)
+        self.note(int((~wanted).sum()), f"Left out {others} (first at {place(frame, ~wanted)})")
+        return frame.filter(wanted)
+
+    def ignores(self, name: str) -> bool:
+        patterns = map(column_key, self.settings.ignore)
+        return any(name == pattern or fnmatchcase(name, pattern) for pattern in patterns)
+
+    def key_names(self) -> list[str]:
+        """The raw columns that tell dialogues apart."""
+        named = self.settings.columns.dialogue or "dialogue"
+        return [column_key(name) for name in ([named] if isinstance(named, str) else named)]
+
+
+def column(name: str) -> pl.Expr:
+    """pl.col would read `*` and `^...$` as patterns."""
+    if name == "*" or name.startswith("^"):
+        return pl.selectors.matches(f"^{pl.escape_regex(name)}$").as_expr()
+    return pl.col(name)
+
+
+def data_columns(frame: pl.DataFrame) -> list[str]:
+    return [name for name in frame.columns if name == name.lower()]
+
+
+def place(frame: pl.DataFrame, faulty: pl.Series) -> str:
+    first = faulty.arg_true()[0]
+    return f"{frame[FILE][first]}, row {frame[ROW][first]}"
+
+
+def refuse(frame: pl.DataFrame, name: str, faulty: pl.Series, problem: str) -> None:
+    if faulty.any():
+        value = str(frame[name].filter(faulty)[0])[:60]
+        raise InputError(f"{place(frame, faulty)}: '{value}' in column '{name}' {problem}")
+
+
+def check_size(source: str, rows: int, columns: int) -> None:
+    if rows > MAX_ROWS:
+        raise InputError(f"{source} has over {MAX_ROWS:,} rows, the limit. Give a sample of them.")
+    if columns > MAX_COLUMNS:
+        raise InputError(
+            f"{source} has over {MAX_COLUMNS:,} columns, the limit. Export only those you need."
+        )
+
+
+def unique_keys(names: list[str], source: str, reading: Reading) -> list[str]:
+    """Column keys, in which a name's second and third use end in _2 and _3."""
+    keys: dict[str, None] = {}
+    for position, name in enumerate(names, 1):
+        key = base = column_key(name) or f"unnamed_{position}"
+        use = 1
+        while key in keys:
+            use += 1
+            key = f"{base}_{use}"
+        if use > 1:
+            reading.notes.append(f"{source} has the column '{base}' again; it is read as '{key}'.")
+        keys[key] = None
+    return list(keys)
+
+
+def located(frame: pl.DataFrame, source: str, reading: Reading) -> pl.DataFrame:
+    """A frame of raw rows under column keys, with the origin of each row."""
+    check_size(source, frame.height, frame.width)
+    keys = unique_keys(frame.columns, source, reading)
+    frame = pl.DataFrame(dict(zip(keys, frame.get_columns(), strict=True)))
+    return frame.with_row_index(ROW, 1).with_columns(pl.lit(source, pl.Categorical).alias(FILE))

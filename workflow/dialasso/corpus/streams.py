@@ -1,0 +1,68 @@
+"""Open text files, compressed or in archives, and turn their faults into messages."""
+
+import bz2
+import gzip
+import lzma
+import tarfile
+import zipfile
+import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
+from fnmatch import fnmatchcase
+from io import TextIOWrapper
+from pathlib import Path, PurePosixPath
+from typing import IO, Any
+
+from dialasso.errors import InputError
+
+OPENERS: dict[str, Any] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
+DAMAGE = (OSError, EOFError, zlib.error, lzma.LZMAError, tarfile.TarError, zipfile.BadZipFile)
+
+
+def suffix_of(name: str | Path) -> str:
+    """The suffix that says what a file holds: .csv for turns.CSV.gz."""
+    path = Path(str(name).lower())
+    return Path(path.stem).suffix if path.suffix in OPENERS else path.suffix
+
+
+def wanted(member: str, pattern: str) -> bool:
+    """Archives made on a Mac hold a hidden twin of every file."""
+    hidden = PurePosixPath(member).name.startswith(".")
+    return not hidden and fnmatchcase(member.lower(), pattern.lower())
+
+
+def streams(path: Path, members: str = "*") -> Iterator[tuple[str, IO[bytes]]]:
+    """The name and bytes of a file, or of each of an archive's `members`."""
+    if suffix_of(path) in (".tar", ".tgz"):
+        with tarfile.open(path) as tar:
+            for member in tar:
+                if member.isfile() and wanted(member.name, members):
+                    yield f"{path}/{member.name}", tar.extractfile(member)  # type: ignore[misc]
+    elif suffix_of(path) == ".zip":
+        with zipfile.ZipFile(path) as archive:
+            for name in sorted(archive.namelist()):
+                if not name.endswith("/") and wanted(name, members):
+                    with archive.open(name) as stream:
+                        yield f"{path}/{name}", stream
+    else:
+        with OPENERS.get(path.suffix.lower(), open)(path, "rb") as stream:
+            yield str(path), stream
+
+
+def as_lines(stream: IO[bytes], encoding: str) -> TextIOWrapper:
+    return TextIOWrapper(stream, encoding=encoding)
+
+
+@contextmanager
+def explained(path: Path, encoding: str) -> Iterator[None]:
+    try:
+        yield
+    except UnicodeError as error:
+        raise InputError(
+            f"{path} is not {encoding.removesuffix('-sig')} text ({error}). Save it as UTF-8, or "
+            "set `encoding`: Excel on Windows writes cp1252, and utf-16 for 'Unicode Text'."
+        ) from None
+    except DAMAGE as error:
+        raise InputError(
+            f"Cannot read {path}: {error}. Check the file, or copy it again."
+        ) from None

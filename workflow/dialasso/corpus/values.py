@@ -1,0 +1,138 @@
+"""Cells as people write them, turned into ids, categories, numbers and truth values."""
+
+import operator
+from typing import Any
+
+import polars as pl
+
+from dialasso.corpus.label_settings import YES_NO, Condition, spelling
+from dialasso.corpus.reading import FILE, ROW, Reading, data_columns, refuse
+
+UNKNOWN = ["", ".", "-", "--", "?", "na", "n/a", "#n/a", "nan"]
+NO_NUMBER = [*UNKNOWN, "null", "none", "\\n", "#div/0!", "#value!", "#num!", "#ref!"]
+TRUTH = YES_NO | {"1": "true", "0": "false"}
+LIMITS = {
+    "at_least": operator.ge,
+    "at_most": operator.le,
+    "above": operator.gt,
+    "below": operator.lt,
+}
+SAMPLE = 1000
+
+
+def as_text(value: pl.Expr, dtype: pl.DataType) -> pl.Expr:
+    """Trimmed text, null if empty. The id 7 is "7" even where a library has made it 7.0."""
+    if isinstance(dtype, pl.List):
+        value = value.cast(pl.List(pl.String)).list.join(" ")
+    elif dtype.is_float():
+        return value.fill_nan(None).cast(pl.String).str.strip_suffix(".0")
+    elif dtype == pl.Duration:
+        value = value.dt.to_string()
+    value = value.cast(pl.String).str.strip_chars()
+    return pl.when(value != "").then(value)
+
+
+def as_category(value: pl.Expr, dtype: pl.DataType) -> pl.Expr:
+    return as_text(value, dtype).str.normalize("NFKC").str.to_lowercase()
+
+
+def categories(values: pl.Series) -> pl.Series:
+    return values.to_frame("x").select(as_category(pl.col("x"), values.dtype).alias("x"))["x"]
+
+
+def with_mark(text: pl.Series, mark: str) -> pl.Series:
+    """The numbers that `text` spells if `mark` is the decimal mark; null where it spells none."""
+    point, other = (r"\.", ",") if mark == "." else (",", r"\.")
+    whole = rf"\d*|[1-9]\d{{0,2}}([{other} '’]\d{{3}})+"
+    value = pl.col("x").str.replace("−", "-").str.replace(r"^\((.+)\)$|^(.+)-$", "-${1}${2}")
+    plain = value.str.replace_all(f"[{other} '’]", "").str.replace(",", ".")
+    valid = value.str.contains(rf"^[+-]?(({whole})({point}\d*)?(e[+-]?\d+)?|inf|infinity)$")
+    number = pl.when(valid).then(plain.cast(pl.Float64, strict=False))
+    return text.to_frame("x").select(number).to_series()
+
+
+def number_text(values: pl.Series) -> pl.Series:
+    """Without the marks for a missing number, and without a unit that every cell has."""
+    text = categories(values)
+    text = text.set(text.is_in(NO_NUMBER).fill_null(False), None)
+    unit = text.drop_nulls().head(1).str.extract(r"^[-+\d.,]*\d( ?[%€$£]| [a-z/]+|m?s)$")
+    if unit.len() and unit[0] and text.str.ends_with(unit[0]).all():
+        return text.str.strip_suffix(unit[0])
+    return text
+
+
+def has_decimal_commas(frame: pl.DataFrame) -> bool:
+    """Whether some column shows it, which settles the columns that could be read both ways."""
+    for name in data_columns(frame):
+        sample = frame[name].head(SAMPLE)
+        if sample.dtype == pl.String and sample.str.contains(r"^\s*-?[\d.]+,\d+\s*$").any():
+            text = number_text(sample)
+            if with_mark(text, ".").count() < with_mark(text, ",").count() == text.count():
+                return True
+    return False
+
+
+def finite(numbers: pl.Series) -> pl.Series:
+    fine = numbers.is_finite()
+    return numbers if fine.all() else numbers.set(~fine.fill_null(True), None)
+
+
+def numbers(frame: pl.DataFrame, name: str, reading: Reading, fix: str = "") -> pl.Series:
+    """Float64, or Boolean for a column of yes and no."""
+    values, mark = frame[name], reading.settings.decimal
+    if values.dtype == pl.Boolean:
+        return values
+    if values.dtype == pl.Duration:
+        return values.dt.total_microseconds() / 1e6
+    if values.dtype.is_numeric() or values.dtype == pl.Null:
+        return finite(values.cast(pl.Float64))
+    if values.dtype == pl.String and mark != ",":
+        plain = values.cast(pl.Float64, strict=False)
+        if plain.count() == values.count():
+            thousands = not mark and values.str.contains(r"^-?([1-9]\d{0,2}\.\d{3}|\d+)$").all()
+            if not (thousands and has_decimal_commas(frame)):
+                return finite(plain)
+    text = number_text(values)
+    if text.count() and text.is_in(list(TRUTH)).all() and text.is_in(list(YES_NO)).any():
+        return (text.replace(TRUTH) == "true").alias(name)
+    read = {candidate: with_mark(text, candidate) for candidate in ".,"}
+    if mark is None:
+        point, comma = read["."], read[","]
+        if point.count() != comma.count():
+            mark = "." if point.count() > comma.count() else ","
+        elif has_decimal_commas(frame):
+            mark = ","
+        else:
+            mark = "."
+            both = (point != comma) & text.str.contains(",")
+            refuse(frame, name, both, "can be read two ways. Set `decimal` to ',' or '.'.")
+    unread = text.is_not_null() & read[mark].is_null()
+    refuse(frame, name, unread, f"is not a number. Correct or empty the cell{fix}.")
+    return finite(read[mark]).alias(name)
+
+
+def exploded(frame: pl.DataFrame, name: str) -> pl.DataFrame:
+    """A row for each item of a list column; PARENT is the row that it came from."""
+    return frame.select(FILE, ROW, frame[name]).with_row_index("PARENT").explode(name)
+
+
+def comparable(values: pl.Series) -> pl.Series:
+    return categories(values).str.replace(r"^(-?\d+)\.0+$", "${1}").replace(TRUTH)
+
+
+def listed(values: Any) -> list[str]:
+    spelled = map(spelling, values if isinstance(values, list) else [values])
+    return [TRUTH.get(value, value) for value in spelled]
+
+
+def matches(values: pl.Series, condition: Condition) -> pl.Series:
+    """Null for an empty cell. A condition with a limit needs `values` to be numbers."""
+    result = values.is_not_null()
+    for test, wanted in condition.tests().items():
+        if test in LIMITS:
+            result &= LIMITS[test](values.cast(pl.Float64), wanted)
+        elif test == "contains":
+            result &= categories(values).str.contains(spelling(wanted), literal=True)
+        else:
+            result &= comparable(values).is_in(listed(wanted)) == (test == "equals")
+    return result.set(values.is_null(), None)
