@@ -9,7 +9,7 @@ from tqdm import tqdm
 from dialasso.corpus.dstc import ARCHIVE_ERRORS
 from dialasso.corpus.source_settings import ARCHIVE_SUFFIXES
 from dialasso.errors import InputError
-from dialasso.files import FilePath, atomic
+from dialasso.files import FilePath, Files, atomic
 from dialasso.stopping import INTERRUPTED
 
 PAUSES = (1.0, 3.0, 9.0)  # seconds before each retry
@@ -76,3 +76,7 @@ def download(url: str, path: FilePath) -> None:
                 ) from None
             if INTERRUPTED.wait(pause):
                 raise KeyboardInterrupt from None
+
+
+def download_job(inputs: Files, outputs: Files, url: str) -> None:
+    download(url, outputs["archive"])

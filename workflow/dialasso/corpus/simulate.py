@@ -3,12 +3,13 @@
 from collections.abc import Mapping
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import Any
 
 import polars as pl
 
 from dialasso.corpus import restaurant, tutor
 from dialasso.corpus.source_settings import SimulatedSettings
-from dialasso.files import FilePath, atomic
+from dialasso.files import FilePath, Files, atomic, write_parquet
 
 DOMAINS = {
     "tutor": (tutor.readings, tutor.CHILDREN),
@@ -32,3 +33,12 @@ def simulate(settings: SimulatedSettings, outputs: Mapping[str, FilePath]) -> No
         for role, paths in parts.items():
             with atomic(outputs[role]) as partial:
                 pl.scan_parquet(paths, glob=False).sink_parquet(partial)
+
+
+def simulate_job(inputs: Files, outputs: Files, settings: dict[str, Any]) -> None:
+    """A rule's outputs are the same for every domain, so the tables that one lacks are empty."""
+    simulated = SimulatedSettings(**settings)
+    simulate(simulated, outputs)
+    for role, path in outputs.items():
+        if role not in simulated.raw_tables():
+            write_parquet(path, pl.DataFrame())

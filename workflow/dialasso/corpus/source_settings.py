@@ -92,7 +92,8 @@ class SimulatedSettings(Settings):
 
 
 def matching_files(pattern: str) -> list[Path]:
-    wildcard = PLACEHOLDER.sub("*", glob.escape(pattern))
+    parts = PLACEHOLDER.sub("*", str(Path(pattern).expanduser())).split("*")
+    wildcard = "*".join(map(glob.escape, parts))
     if files := sorted(filter(Path.is_file, map(Path, glob.glob(wildcard)))):
         return files
     raise InputError(f"No file matches {pattern}. Paths are relative to {Path.cwd()}.")
@@ -103,7 +104,8 @@ class AudioSettings(Settings):
 
     recordings: str = Field(
         description="The path of each recording, such as `audio/{dialogue}_{turn}.wav` for one "
-        "per turn or `audio/{dialogue}.wav` for one per dialogue."
+        "per turn or `audio/{dialogue}.wav` for one per dialogue. `*` matches any part of "
+        "a name."
     )
     textgrids: str | None = Field(
         None,
@@ -114,8 +116,8 @@ class AudioSettings(Settings):
     word_tier: str = Field("words", description="The TextGrid tier that holds the words.")
     turn_tier: str = Field(
         "turns",
-        description="With one TextGrid per dialogue, the tier whose labelled intervals are the "
-        "turns.",
+        description="With one TextGrid per dialogue, the tier in which each of the user's turns "
+        "is an interval, labelled with its number.",
     )
     pitch_floor: float = Field(75, gt=0, description="The lowest pitch to look for, in hertz.")
     pitch_ceiling: float = Field(600, description="The highest pitch to look for, in hertz.")
@@ -131,6 +133,6 @@ class AudioSettings(Settings):
             raise ValueError("`pitch_ceiling` must be above `pitch_floor`")
         return self
 
-    def raw_files(self) -> dict[str, list[Path]]:
+    def raw_files(self, downloads: Path | None = None) -> dict[str, list[Path]]:
         patterns = {"recordings": self.recordings, "textgrids": self.textgrids}
         return {role: matching_files(pattern) for role, pattern in patterns.items() if pattern}
