@@ -3,12 +3,16 @@
 import json
 import os
 import uuid
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    import polars as pl
 
 FilePath = str | os.PathLike[str]
+Files = Mapping[str, Any]  # a job's inputs or outputs by name: each a path or a list of paths
 
 
 @contextmanager
@@ -38,3 +42,8 @@ def write_json(path: FilePath, content: Any) -> None:
 
 def read_json(path: FilePath) -> Any:
     return json.loads(Path(path).read_bytes())
+
+
+def write_parquet(path: FilePath, frame: "pl.DataFrame") -> None:
+    with atomic(path) as partial:
+        frame.write_parquet(partial)

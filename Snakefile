@@ -1,0 +1,35 @@
+"""Runs config.yaml, or in its place the study given with --configfile."""
+
+from snakemake.logging import logger
+from snakemake.utils import available_cpu_count
+
+from dialasso.running import start
+
+PLAN = start.start(workflow, logger, available_cpu_count())
+
+
+include: "workflow/rules/common.smk"
+include: "workflow/rules/corpus.smk"
+include: "workflow/rules/turns.smk"
+include: "workflow/rules/examples.smk"
+include: "workflow/rules/features.smk"
+include: "workflow/rules/training.smk"
+include: "workflow/rules/selection.smk"
+include: "workflow/rules/followups.smk"
+include: "workflow/rules/models.smk"
+include: "workflow/rules/tables.smk"
+include: "workflow/rules/figures.smk"
+
+
+rule all:
+    default_target: True
+    input:
+        PLAN.everything(),
+
+
+onstart:
+    start.record_run(PLAN)
+
+
+onsuccess:
+    start.finish(PLAN, workflow)

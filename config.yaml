@@ -1,0 +1,56 @@
+# The default study: both papers, on simulated corpora. docs/study.md lists every key.
+# Another study replaces this one whole: snakemake --configfile study.yaml
+results: results
+
+corpora:
+  tutor: # 162 children read stories aloud; docs/simulators.md says what is planted
+    format: simulated
+    domain: tutor
+  restaurant: # callers look for a restaurant, through a recogniser that makes errors
+    format: simulated
+    domain: restaurant
+
+tasks:
+  # Will the child finish the story? Finished readings are cut at a random sentence.
+  completion:
+    corpus: tutor
+    label: finished
+    truncate: random
+    pool: {story: finished} # each story's popularity and finish rate, learned inside the fold
+    windows: [hwtw, hwtw-avg, tw, tw-avg, hw, hw-avg] # w runs from 0 to 8
+    models: [lasso]
+    also:
+      - windows: [tw-avg]
+        models: [unregularized]
+    report:
+      like: completion
+      learning_curve: t4-avg
+      by: [grade, story_level]
+
+  # Who chose the story? Student features are left out, to see behaviour and not identity.
+  initiative:
+    corpus: tutor
+    label: student_chose
+    drop_last_turn: false
+    exclude: [grade, age, speaker]
+    pool: {story: finished}
+    windows: [hwtw, hwtw-avg, tw, tw-avg, hw, hw-avg]
+    models: [lasso]
+    also:
+      - windows: [hw-avg]
+        models: [unregularized]
+    report:
+      like: initiative
+      learning_curve: h4-avg
+      by: [grade, story_level]
+      leave_out:
+        story: [story*, planned_turns]
+
+  # What did the caller mean to do in each turn?
+  acts:
+    corpus: restaurant
+    label: act
+    split: corpus
+    features: [W1, WN, P1, PN, CNet, WN+CNet, WN+PN+CNet, WN+PN+CNet+t2]
+    models: [lasso, ridge, elastic_net, group_lasso, l1_inf, sparse_group_lasso, unregularized, svm, rules]
+    grammar: restaurant

@@ -1,0 +1,12 @@
+# Snakemake applies this to every run, and it wins over --profile key by key.
+
+# A job is one library call. In Snakemake's own process it starts in milliseconds, not seconds.
+force-use-threads: true
+scheduler: greedy
+max-jobs-per-timespan: 10000/1s
+
+# Each job's params hold a digest of its code that ignores comments, so `code` is left out.
+rerun-triggers: [mtime, params, input]
+# A file that is newer but has the same contents reruns nothing, however large it is.
+max-checksum-file-size: 1000000000000
+rerun-incomplete: true

@@ -1,0 +1,52 @@
+# Both papers on the 3,235 calls of DSTC2, by Matthew Henderson, Blaise Thomson and Jason Williams
+# (github.com/matthen/dstc, GPL-3.0). The labels are its makers' and its callers'.
+results: results/dstc2
+
+corpora:
+  dstc2:
+    format: dstc
+
+tasks:
+  # Did the caller say that the call succeeded?
+  success: &whole_calls
+    corpus: dstc2
+    label: success
+    windows: [hwtw, hwtw-avg, tw, tw-avg, hw, hw-avg]
+    models: [lasso]
+    also:
+      - windows: [tw-avg]
+        models: [unregularized]
+    report:
+      like: completion
+      learning_curve: t4-avg
+      by: [acoustic_condition, dialog_manager]
+      leave_out:
+        recogniser: [recogniser*, parser*]
+        system acts: [system_acts]
+
+  # Did the caller agree that "the system understood me well"?
+  understood:
+    <<: *whole_calls
+    label: understood
+
+  # Which recogniser took the call: 0, degraded on purpose, or 1, the full one?
+  acoustics:
+    <<: *whole_calls
+    label: acoustic_condition
+    also:
+      - windows: [hw-avg]
+        models: [unregularized]
+    report:
+      like: initiative
+      learning_curve: h4-avg
+      by: [dialog_manager]
+      leave_out:
+        recogniser: [recogniser*, parser*]
+
+  acts:
+    corpus: dstc2
+    label: act
+    split: corpus
+    features: [W1, WN, P1, PN, CNet, WN+CNet, WN+PN+CNet, WN+PN+CNet+t2]
+    models: [lasso, ridge, elastic_net, group_lasso, l1_inf, sparse_group_lasso, unregularized, svm, rules]
+    grammar: restaurant

@@ -1,0 +1,58 @@
+"""Features that follow from a column's kind, whichever table it is in."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+
+import polars as pl
+
+from dialasso.corpus.schema import Kind
+
+LEVEL = " = "  # joins a category to one of its values in a feature's name
+
+
+@dataclass(frozen=True)
+class Feature:
+    """`sources` are the raw columns that it reads, so that it leaves when one of them must."""
+
+    name: str
+    value: pl.Expr
+    sources: tuple[str, ...]
+
+
+def column(name: str) -> pl.Expr:
+    """pl.col would read `*` and `^...$` as patterns."""
+    return pl.selectors.matches(f"^{pl.escape_regex(name)}$").as_expr()
+
+
+def tokens(text: pl.Expr) -> pl.Expr:
+    return text.str.to_lowercase().str.extract_all(r"[\w']+")
+
+
+def text_features(name: str, prefix: str, words: pl.Expr) -> Iterator[Feature]:
+    lengths = words.list.eval(pl.element().str.len_chars())
+    for statistic, value in {
+        "words": words.list.len(),
+        "word types": words.list.n_unique(),
+        "mean word length": lengths.list.mean(),
+        "longest word": lengths.list.max(),
+        "question marks": column(name).str.count_matches("?", literal=True),
+    }.items():
+        yield Feature(prefix + statistic, value, (name,))
+
+
+def column_features(frame: pl.DataFrame, kinds: Mapping[str, Kind]) -> Iterator[Feature]:
+    """A value that only dev or test rows hold is constant in training, and is dropped there."""
+    for name, kind in sorted(kinds.items()):
+        value = column(name)
+        if kind == "number":
+            yield Feature(name, value, (name,))
+        elif kind == "text":
+            yield from text_features(name, f"{name} ", tokens(value))
+        elif kind == "category":
+            for level in sorted(frame[name].drop_nulls().unique()):
+                yield Feature(name + LEVEL + level, value.eq_missing(level), (name,))
+        else:
+            yield Feature(f"number of {name}", value.list.len(), (name,))
+            for level in sorted(frame[name].explode().drop_nulls().unique()):
+                present = value.list.contains(pl.lit(level)).fill_null(False)
+                yield Feature(name + LEVEL + level, present, (name,))

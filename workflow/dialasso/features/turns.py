@@ -1,0 +1,123 @@
+"""One row of features per turn. A turn's features read that turn and earlier ones, never later."""
+
+from collections.abc import Container, Iterator
+
+import polars as pl
+
+from dialasso.corpus.schema import Corpus, load_corpus
+from dialasso.features.derived import Feature, column, column_features, text_features, tokens
+from dialasso.features.table import FeatureTable, compute, save_table, side_by_side
+from dialasso.features.within import hypothesis_features, word_features
+from dialasso.files import Files
+
+# Upper case, so that no stored column has these names.
+WORDS = {"text": "WORDS", "system_text": "SYSTEM_WORDS"}
+
+
+def previous(value: pl.Expr, back: int = 1) -> pl.Expr:
+    return pl.when(pl.col("turn") >= back).then(value.shift(back))
+
+
+def overlap(first: pl.Expr, second: pl.Expr) -> pl.Expr:
+    return first.list.set_intersection(second).list.len() / first.list.set_union(second).list.len()
+
+
+def wording(turns: pl.DataFrame) -> Iterator[Feature]:
+    for name, prefix in (("text", ""), ("system_text", "system ")):
+        if name not in turns:
+            continue
+        words = pl.col(WORDS[name])
+        yield from text_features(name, prefix, words)
+        said = words.list.join(" ")
+        again = ~pl.struct("dialogue", said).is_first_distinct() & (said != "")
+        yield Feature(f"{prefix}repeats an earlier turn", again, (name,))
+        yield Feature(
+            f"{prefix}overlap with previous turn", overlap(words, previous(words)), (name,)
+        )
+    if "text" in turns and "system_text" in turns:
+        shared = overlap(*map(pl.col, WORDS.values()))
+        yield Feature("overlap with the system's words", shared, tuple(WORDS))
+
+
+def timing(turns: pl.DataFrame) -> Iterator[Feature]:
+    start, end = pl.col("start"), pl.col("end")
+    system_end = pl.col("system_end")
+    last = "end" if "end" in turns else "start"
+    per_minute = 60 * pl.col(WORDS["text"]).list.len() / (end - start)
+    for feature in (
+        Feature("seconds speaking", end - start, ("start", "end")),
+        Feature("words per minute", per_minute, ("start", "end", "text")),
+        Feature("seconds since previous turn", start - previous(pl.col(last)), ("start", last)),
+        Feature("seconds so far", pl.col(last) - start.first().over("dialogue"), ("start", last)),
+        Feature("seconds of latency", start - system_end, ("start", "system_end")),
+        Feature(
+            "system seconds speaking",
+            system_end - pl.col("system_start"),
+            ("system_start", "system_end"),
+        ),
+    ):
+        if all(source in turns for source in feature.sources):
+            yield feature
+
+
+def course(turns: pl.DataFrame, corpus: Corpus) -> Iterator[Feature]:
+    """How the dialogue moves: progress, what the system does, and what stays the same."""
+    if "planned_turns" in turns:
+        share = (pl.col("turn") + 1) / pl.col("planned_turns")
+        yield Feature("share of planned turns done", share, ("planned_turns",))
+    if "system_acts" in turns:
+        for feature in column_features(turns, {"system act": "tags"}):
+            yield Feature(feature.name, feature.value, ("system_acts",))
+    for name, kind in sorted(corpus.kinds.get("turns", {}).items()):
+        if kind == "category":
+            same = column(name) == previous(column(name))
+            yield Feature(f"{name} same as previous turn", same, (name,))
+
+
+def prepare(corpus: Corpus) -> pl.DataFrame:
+    """The turns, with the columns that several features share."""
+    turns = corpus.turns
+    shared = {WORDS[name]: tokens(pl.col(name)) for name in WORDS if name in turns}
+    if "system_acts" in turns:
+        bare = pl.element().str.extract(r"^([^(]*)")
+        shared["system act"] = pl.col("system_acts").list.eval(bare)
+    if "planned_turns" in corpus.dialogues:
+        planned = corpus.dialogues.select("dialogue", "planned_turns")
+        turns = turns.join(planned, on="dialogue", how="left", maintain_order="left")
+    return turns.with_columns(**shared)
+
+
+def turn_features(corpus: Corpus, wanted: Container[str] | None = None) -> FeatureTable:
+    """All features, or only the `wanted` ones, for the rows of `corpus.turns`."""
+    turns = prepare(corpus)
+    features = [
+        *column_features(turns, corpus.kinds.get("turns", {})),
+        *wording(turns),
+        *timing(turns),
+        *course(turns, corpus),
+    ]
+    return side_by_side(
+        [
+            compute(turns, features, wanted),
+            word_features(corpus, wanted),
+            hypothesis_features(corpus, wanted),
+        ]
+    )
+
+
+def static_features(corpus: Corpus, wanted: Container[str] | None = None) -> FeatureTable:
+    """Features for the rows of `corpus.dialogues`."""
+    dialogues = corpus.dialogues
+    features = list(column_features(dialogues, corpus.kinds.get("dialogues", {})))
+    if "planned_turns" in dialogues:
+        features.append(Feature("planned turns", pl.col("planned_turns"), ("planned_turns",)))
+    if "start" in dialogues:  # a file's row order says nothing safe about what came earlier
+        earlier = pl.col("start").rank("min").over("speaker") - 1
+        features.append(Feature("speaker's earlier dialogues", earlier, ("speaker", "start")))
+    return compute(dialogues, features, wanted)
+
+
+def derive_features(inputs: Files, outputs: Files) -> None:
+    corpus = load_corpus(inputs)
+    save_table(turn_features(corpus), outputs["turn_features"])
+    save_table(static_features(corpus), outputs["static_features"])

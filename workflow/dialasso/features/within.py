@@ -1,0 +1,82 @@
+"""Turn features that sum up the rows inside a turn: its words and its recogniser's hypotheses."""
+
+from collections.abc import Container, Iterable, Iterator
+
+import polars as pl
+
+from dialasso.corpus.schema import Corpus
+from dialasso.features.derived import Feature, column
+from dialasso.features.table import FeatureTable, compute
+
+KEY = ["dialogue", "turn"]
+MODEL_READING = "adult_"
+
+
+def word_statistics(corpus: Corpus) -> Iterator[Feature]:
+    words = corpus.words
+    numbers = [name for name, kind in corpus.kinds.get("words", {}).items() if kind == "number"]
+    measures = {name: (column(name), [name]) for name in sorted(numbers)}
+    if "start" in words and "end" in words:
+        start, end, times = pl.col("start"), pl.col("end"), ["start", "end"]
+        measures["duration"] = (end - start, times)
+        measures["pause"] = (start - end.shift(), times)
+        if not {"text", *times} <= set(corpus.turns.columns):
+            rate = 60 * pl.len() / (end.max() - start.min())
+            yield Feature("words per minute", rate, tuple(times))
+    if "word" in words and "text" not in corpus.turns:
+        word = pl.col("word").str.to_lowercase()
+        measures["length"] = (word.str.len_chars(), ["word"])
+        yield Feature("words", pl.len(), ("word",))
+        yield Feature("word types", word.n_unique(), ("word",))
+    for name, (value, sources) in measures.items():
+        if words.schema.get(name) == pl.Boolean:
+            yield Feature(f"share of words {name}", value.mean(), tuple(sources))
+        elif name.startswith(MODEL_READING) and name.removeprefix(MODEL_READING) in measures:
+            own = name.removeprefix(MODEL_READING)
+            alike = pl.corr(value, measures[own][0])
+            yield Feature(f"correlation with adult word {own}", alike, (name, *measures[own][1]))
+        else:
+            for statistic, summary in {
+                "mean": value.mean(),
+                "median": value.median(),
+                "spread of": value.std(),
+                "lowest": value.min(),
+                "highest": value.max(),
+            }.items():
+                yield Feature(f"{statistic} word {name}", summary, tuple(sources))
+
+
+def confidence_statistics() -> Iterator[Feature]:
+    score, text = pl.col("score"), pl.col("text")
+    odds = (score - score.max()).exp()
+    posterior = odds / odds.sum()
+    for name, value in {
+        "recogniser confidence": (posterior * (text == text.first())).sum(),
+        "recogniser entropy": posterior.entropy(),
+        "recogniser best score": score.max(),
+        "recogniser score range": score.max() - score.min(),
+        "recogniser distinct hypotheses": text.n_unique(),
+        "recogniser length spread": text.str.count_matches(r"\S+").std(),
+    }.items():
+        yield Feature(name, value, ("hypotheses",))
+
+
+def per_turn(
+    corpus: Corpus, rows: pl.DataFrame, features: Iterable[Feature], wanted: Container[str] | None
+) -> FeatureTable:
+    chosen = [f for f in features if not rows.is_empty() and (wanted is None or f.name in wanted)]
+    turns = corpus.turns.select(KEY)
+    if chosen:
+        summed = rows.group_by(KEY).agg(f.value.alias(str(j)) for j, f in enumerate(chosen))
+        turns = turns.join(summed, on=KEY, how="left", maintain_order="left")
+    return compute(
+        turns, (Feature(f.name, pl.col(str(j)), f.sources) for j, f in enumerate(chosen))
+    )
+
+
+def word_features(corpus: Corpus, wanted: Container[str] | None) -> FeatureTable:
+    return per_turn(corpus, corpus.words, word_statistics(corpus), wanted)
+
+
+def hypothesis_features(corpus: Corpus, wanted: Container[str] | None) -> FeatureTable:
+    return per_turn(corpus, corpus.hypotheses, confidence_statistics(), wanted)

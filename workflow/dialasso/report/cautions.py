@@ -1,0 +1,119 @@
+"""Reasons to doubt a task's result. Each check yields a kind and a sentence."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+from sklearn.metrics import recall_score
+from sklearn.tree import DecisionTreeClassifier
+
+from dialasso.features.derived import LEVEL
+from dialasso.features.table import full_name, load_table
+from dialasso.model import load
+from dialasso.names import NGRAM_BLOCKS, blocks_of
+from dialasso.report.results import Results, frame
+from dialasso.terms import importance
+
+LEAK = 0.95  # balanced accuracy of one feature alone
+SUSPECTS = 5
+LENGTH_SHARE = 0.8  # of the chosen model's gain over chance
+DOMINANT = 0.3
+Found = Iterator[tuple[str, str]]
+
+
+def alone(values: np.ndarray, labels: np.ndarray, half: np.ndarray) -> float:
+    """Balanced accuracy of a few cuts on one feature, learned on one half of the folds each."""
+    predicted, classes = labels.copy(), np.unique(labels)
+    for rows in (half, ~half):
+        tree = DecisionTreeClassifier(
+            max_leaf_nodes=len(classes) + 3, class_weight="balanced", random_state=0
+        )
+        predicted[~rows] = tree.fit(values[rows], labels[rows]).predict(values[~rows])
+    return float(recall_score(labels, predicted, labels=classes, average="macro"))
+
+
+def leak(results: Results) -> Found:
+    model, kept = load(results.inputs["model"]), results.table("examples").filter("kept")
+    labels, half = kept["label"].rank("dense").to_numpy(), kept["fold"].to_numpy() % 2 == 0
+    files = {Path(path).stem: path for path in results.inputs["blocks"]}
+    suspects = importance(model.terms, ("place", "name")).head(SUSPECTS)
+    keys = dict.fromkeys((place, name.split(LEVEL)[0]) for place, name, _ in suspects.rows())
+    for block in set(blocks_of(model.content["features"])) - set(NGRAM_BLOCKS):
+        table = load_table(files[block])
+        found = [
+            (p, name.split(LEVEL)[0]) for p, name in zip(table.places, table.names, strict=True)
+        ]
+        for key in keys:
+            columns = [j for j, other in enumerate(found) if other == key]
+            if columns and (score := alone(table.values[:, columns], labels, half)) >= LEAK:
+                yield (
+                    "leak",
+                    f"One feature gives the label away: '{full_name(*key)}' alone is {score:.0%} "
+                    "accurate. If it is recorded after the outcome, add it to `exclude`.",
+                )
+                return
+
+
+def length(results: Results) -> Found:
+    only, chance = (results.find([model])[0].predictions for model in ("length_only", "chance"))
+    gain, lead = results.difference(only, chance), results.lead_over("length_only")
+    if gain.low > 0 and (lead.low <= 0 or gain.value >= LENGTH_SHARE * (gain.value + lead.value)):
+        ours = results.accuracy(results.chosen.predictions).value
+        yield (
+            "length",
+            f"Length alone does about as well: {results.accuracy(only).value:.1%} against "
+            f"{ours:.1%}. To see what else tells the classes apart, set `truncate: matched`.",
+        )
+
+
+def speaker(results: Results) -> Found:
+    speakers = results.table("examples").filter("kept")["speaker"]
+    name, count = speakers.value_counts().sort("count", "speaker").row(-1)
+    share = count / len(speakers)
+    if share > min(0.5, max(DOMINANT, 2 / speakers.n_unique())):
+        yield (
+            "speaker",
+            f"One speaker dominates: '{name}' has {share:.0%} of the examples, so the model may "
+            "describe that speaker. If it is a test account, filter it out.",
+        )
+
+
+def selection(results: Results) -> Found:
+    folds = results.chosen.folds
+    if 3 * (count := sum(fold["at_grid_end"] for fold in folds)) >= len(folds):
+        mend = "Add larger `costs`" if "cost" in folds[0] else "Lower `min_ratio`"
+        yield (
+            "grid",
+            f"The weakest penalty of the grid was chosen in {count} of {len(folds)} folds, and a "
+            f"weaker one might do better. {mend}.",
+        )
+    empty = sum(fold["selected"] == 0 for fold in folds)
+    if 2 * empty >= len(folds) or load(results.inputs["model"]).terms.is_empty():
+        yield (
+            "empty",
+            f"No feature was selected in {empty} of {len(folds)} folds: on their dev speakers, no "
+            "feature predicted better than the classes' shares. Either these logs do not show the "
+            "outcome, or there are too few dialogues to see it.",
+        )
+
+
+def convergence(results: Results) -> Found:
+    for result in (*results.cells, *results.group("curve"), *results.variants.values()):
+        if folds := [str(fold["fold"]) for fold in result.folds if fold["stopped_short"]]:
+            name = f"{result.features}/{result.model}" if result.model else result.name
+            if share := result.summary.get("share"):
+                name += f" on {share}% of the data"
+            yield (
+                "tolerance",
+                f"A fit stopped short of its tolerance in {name}, fold {', '.join(folds)}, so its "
+                "weights are approximate. Weak penalties converge slowest: raise `min_ratio`, or "
+                "for the SVM lower `costs`.",
+            )
+
+
+def warnings(results: Results) -> pl.DataFrame:
+    checks = (leak, length, speaker, selection, convergence)
+    found = [item for check in checks for item in check(results)]
+    found += [("folds", sentence) for sentence in results.about["warnings"]]
+    return frame([{"kind": kind, "warning": text} for kind, text in found], "kind", "warning")

@@ -1,0 +1,69 @@
+"""Tables as people read them: percentages with their intervals, on the page and in LaTeX."""
+
+import re
+from typing import Any
+
+import polars as pl
+
+from dialasso.terms import number
+
+PERCENT = {
+    *("accuracy", "balanced_accuracy", "dev_accuracy", "unregularized", "best_sparse", "rate"),
+    *("precision", "recall", "f1", "observed", "probability", "word_error_rate"),
+}
+POINTS = {"lead", "sparse_lead", "lost", "gain", "difference"}
+HEADINGS = {"auc": "AUC", "f1": "F1", "log_loss": "log-loss", "l1_ratio": "ℓ1 share"}
+LATEX = {
+    **{character: "\\" + character for character in "#$%&_{}"},
+    **{"\\": r"\textbackslash{}", "^": r"\textasciicircum{}", "~": r"\textasciitilde{}"},
+    **{"<": r"\textless{}", ">": r"\textgreater{}", "|": r"\textbar{}", "[": "{[}", "*": "{*}"},
+    **{"ℓ": r"$\ell$", "λ": r"$\lambda$", "∞": r"$\infty$", "±": r"$\pm$", "−": "$-$"},
+}
+
+
+def show(name: str, value: Any) -> str:
+    if value is None or value != value:
+        return ""
+    if isinstance(value, str):
+        return value
+    if name in PERCENT:
+        return f"{100 * value:.1f}"
+    if name in POINTS:
+        return f"{round(100 * value, 1) + 0:+.1f}".replace("-", "−")
+    if isinstance(value, int) or name == "selected" or abs(value) >= 1000:
+        return f"{value:,.0f}"
+    return (f"{value:.3f}" if name in ("auc", "log_loss") else number(value)).replace("-", "−")
+
+
+def readable(table: pl.DataFrame) -> tuple[list[str], list[bool], list[list[str]]]:
+    """Headings, which columns hold numbers, and rows. An interval joins the column before it."""
+    headings, numeric, columns = [], [], []
+    names = table.columns
+    for j, name in enumerate(names):
+        if name.endswith(("_low", "_high")) or (table.height and table[name].is_null().all()):
+            continue
+        cells = [show(name, value) for value in table[name]]
+        if j + 1 < len(names) and names[j + 1].endswith("_low"):
+            ends = zip(cells, table[names[j + 1]], table[names[j + 2]], strict=True)
+            cells = [
+                c and f"{c} ({show(name, low)} to {show(name, high)})" for c, low, high in ends
+            ]
+        unit = ", %" if name in PERCENT else ", points" if name in POINTS else ""
+        headings.append(HEADINGS.get(name, name.replace("_", " ")) + unit)
+        numeric.append(table[name].dtype.is_numeric())
+        columns.append(cells)
+    return headings, numeric, [list(row) for row in zip(*columns, strict=True)]
+
+
+def escape(text: str) -> str:
+    return "".join(LATEX.get(character, character) for character in re.sub(r"\s+", " ", text))
+
+
+def to_latex(table: pl.DataFrame, simulated: bool) -> str:
+    """A `tabular` that needs no package."""
+    headings, numeric, rows = readable(table)
+    head, *body = (" & ".join(map(escape, row)) + r" \\" for row in (headings, *rows))
+    note = [rf"\multicolumn{{{len(headings)}}}{{l}}{{Simulated data}} \\"] * simulated
+    layout = "".join("r" if right else "l" for right in numeric)
+    lines = [rf"\begin{{tabular}}{{{layout}}}", r"\hline", head, r"\hline", *body, r"\hline", *note]
+    return "\n".join([*lines, r"\end{tabular}", ""])

@@ -1,0 +1,100 @@
+"""Tables with a row per cell: the first paper's figures, and the poster's comparisons."""
+
+import numpy as np
+import polars as pl
+
+from dialasso.evaluation.statistics import over_folds
+from dialasso.names import PENALIZED, SPARSE
+from dialasso.report.results import Result, Results, best_on_dev, dev_winners, frame
+
+
+def cell_row(results: Results, cell: Result) -> dict:
+    return {
+        "features": cell.features,
+        "model": cell.model,
+        **results.accuracy(cell.predictions).columns("accuracy"),
+        "n": cell.predictions.height,
+        "considered": round(cell.mean("considered") or 0),
+        "selected": cell.mean("selected"),
+    }
+
+
+def accuracy(results: Results) -> pl.DataFrame:
+    return frame(
+        [
+            cell_row(results, cell)
+            | results.scores(cell.predictions, cell.model)
+            | {
+                "dev_accuracy": cell.mean("dev_accuracy"),
+                "folds_at_grid_end": sum(fold["at_grid_end"] for fold in cell.folds),
+            }
+            for cell in results.cells
+        ]
+    )
+
+
+def sparsity(results: Results) -> pl.DataFrame:
+    """Test accuracy along the path, which describes the path and chooses nothing."""
+    (cell,) = results.group("sparsity")
+    steps = min(len(fold["path_selected"]) for fold in cell.folds)
+    selected, right = (
+        np.array([fold[key][:steps] for fold in cell.folds]).T
+        for key in ("path_selected", "path_test_accuracy")
+    )
+    return frame(
+        [
+            {"features": cell.features, "step": step, "selected": selected[step].mean()}
+            | over_folds(right[step]).columns("accuracy")
+            for step in range(steps)
+        ]
+    )
+
+
+def learning_curve(results: Results) -> pl.DataFrame:
+    cells = results.group("curve")
+    return frame([{"percent": cell.summary["share"]} | cell_row(results, cell) for cell in cells])
+
+
+def penalties(results: Results) -> pl.DataFrame:
+    cells = results.find(PENALIZED, results.main_features)
+    rows = [
+        cell_row(results, cell) | {key: cell.mean(key) for key in ("l1_ratio", "dev_accuracy")}
+        for cell in cells
+    ]
+    return frame(rows, "features", "model", "accuracy")
+
+
+def baselines(results: Results) -> pl.DataFrame:
+    """On the poster's union and on each larger one, against the sparse model that dev chose."""
+    main = set(results.main_features.split("+"))
+    unions = dict.fromkeys(c.features for c in results.cells if main <= set(c.features.split("+")))
+    rows = []
+    for features in unions:
+        if not (sparse := results.find(SPARSE, features)):
+            continue
+        best = best_on_dev(sparse)
+        rivals = results.find(["rules"]) * (features == results.main_features)
+        for cell in rivals + results.find(["svm", "unregularized"], features):
+            lead = results.difference(best, cell.predictions).columns("sparse_lead", "lead")
+            score = results.accuracy(cell.predictions).columns("accuracy")
+            rows.append({"features": cell.features, "model": cell.model} | score | lead)
+        winners = ", ".join(dict.fromkeys(cell.model for cell in dev_winners(sparse)))
+        score = results.accuracy(best).columns("accuracy")
+        rows.append({"features": features, "model": f"best sparse ({winners})"} | score)
+    return frame(rows, "features", "model", "accuracy")
+
+
+def gains(results: Results) -> pl.DataFrame:
+    rows = []
+    for dense in results.find(["unregularized"]):
+        if sparse := results.find(SPARSE, dense.features):
+            best = best_on_dev(sparse)
+            rows.append(
+                {
+                    "features": dense.features,
+                    "unregularized": results.accuracy(dense.predictions).value,
+                    "best_sparse": results.accuracy(best).value,
+                }
+                | results.difference(best, dense.predictions).columns("gain")
+            )
+    return frame(rows, "features", "gain")

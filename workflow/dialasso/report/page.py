@@ -1,0 +1,68 @@
+"""The report: one HTML file that holds its figures and needs no network."""
+
+import json
+from base64 import b64encode
+from pathlib import Path
+from typing import Any
+
+import polars as pl
+from jinja2 import Environment, StrictUndefined
+
+from dialasso.files import Files, read_json, write_text
+from dialasso.report.formats import readable, show
+
+CARRYING = 5
+
+
+def of_task(paths: list[str], task: str) -> dict[str, Path]:
+    return {path.stem: path for path in map(Path, paths) if path.parents[1].name == task}
+
+
+def carrying(top: pl.DataFrame) -> pl.DataFrame:
+    """The strongest term of each of the strongest base features."""
+    first = top.unique("base_feature", keep="first", maintain_order=True)
+    return first.sort("base_weight", descending=True, maintain_order=True).head(CARRYING)
+
+
+def task_context(inputs: Files, name: str, settings: dict[str, Any], about: Any) -> dict[str, Any]:
+    files = of_task(inputs["tables"], name)
+    tables = {key: pl.read_parquet(path, glob=False) for key, path in files.items()}
+    label = settings["label"]
+    if not isinstance(label, str):
+        label = json.dumps({key: value for key, value in label.items() if value is not None})
+    ngrams = tables.get("act_ngrams", pl.DataFrame(schema={"act": str, "feature": str}))
+    who = tables["who"]
+    return {
+        **settings,
+        **about,
+        "name": name,
+        "label": label,
+        "scores": {row["model"]: row for row in tables["headline"].to_dicts()},
+        "carrying": carrying(tables["top_features"]).to_dicts(),
+        "tables": tables
+        | {
+            "who": who.filter(pl.col("by") != "speaker"),
+            "act_ngrams": ngrams.group_by("act", maintain_order=True).agg(
+                strongest_features=pl.col("feature").str.join(" · ")
+            ),
+        },
+        "figures": {
+            key: b64encode(path.read_bytes()).decode()
+            for key, path in of_task(inputs["figures"], name).items()
+            if not tables[key].is_empty()
+        },
+    }
+
+
+def write_page(inputs: Files, outputs: Files, tasks: dict[str, dict[str, Any]]) -> None:
+    environment = Environment(
+        autoescape=True, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True
+    )
+    environment.globals.update(readable=readable, show=show)
+    template = environment.from_string(Path(__file__).with_suffix(".html").read_text("utf-8"))
+    abouts = map(read_json, inputs["abouts"])
+    contexts = [
+        task_context(inputs, name, settings, about)
+        for (name, settings), about in zip(tasks.items(), abouts, strict=True)
+    ]
+    write_text(outputs["page"], template.render(tasks=contexts))

@@ -1,0 +1,126 @@
+"""A task's stored results, opened as a table asks for them."""
+
+from collections.abc import Container, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from dialasso.evaluation import statistics
+from dialasso.evaluation.selection import chosen_cost
+from dialasso.evaluation.statistics import Estimate
+from dialasso.files import FilePath, Files, read_json
+from dialasso.names import NGRAM_BLOCKS, blocks_of
+
+
+def read_table(path: FilePath) -> pl.DataFrame:
+    return pl.read_parquet(str(path), glob=False)
+
+
+class Result:
+    """A cell, the choice among cells, or a refit of that choice."""
+
+    def __init__(self, summary: str, predictions: str, weights: str) -> None:
+        self.name, self.files = Path(summary).parent.name, (predictions, weights)
+        self.summary = read_json(summary)
+        self.folds: list[dict[str, Any]] = self.summary["folds"]
+        self.features, self.model = self.summary.get("features"), self.summary.get("model")
+
+    @cached_property
+    def predictions(self) -> pl.DataFrame:
+        return read_table(self.files[0])
+
+    @cached_property
+    def weights(self) -> pl.DataFrame:
+        return read_table(self.files[1])
+
+    def mean(self, key: str) -> float | None:
+        values = [fold[key] for fold in self.folds if fold.get(key) is not None]
+        return float(np.mean(values)) if values else None
+
+
+def dev_winners(cells: Sequence[Result]) -> list[Result]:
+    """For each fold, the cell that did best on that fold's dev rows."""
+    folds = range(len(cells[0].folds))
+    return [min(cells, key=lambda cell: chosen_cost(cell.folds[k])) for k in folds]
+
+
+def best_on_dev(cells: Sequence[Result]) -> pl.DataFrame:
+    winners = enumerate(dev_winners(cells))
+    return pl.concat(cell.predictions.filter(fold=k) for k, cell in winners).sort("example")
+
+
+@dataclass(frozen=True)
+class Results:
+    inputs: Files
+    settings: dict[str, Any]
+
+    def group(self, need: str) -> list[Result]:
+        files = self.inputs.get(need, [])
+        return [Result(*files[start : start + 3]) for start in range(0, len(files), 3)]
+
+    def table(self, need: str) -> pl.DataFrame:
+        return read_table(self.inputs[need])
+
+    @cached_property
+    def about(self) -> dict[str, Any]:
+        return read_json(self.inputs["about"])
+
+    @cached_property
+    def cells(self) -> list[Result]:
+        return self.group("cells")
+
+    @cached_property
+    def chosen(self) -> Result:
+        return self.group("chosen")[0]
+
+    @cached_property
+    def variants(self) -> dict[str, Result]:
+        """Those that had enough examples to be fitted."""
+        return {variant.name: variant for variant in self.group("variants") if variant.folds}
+
+    @property
+    def classes(self) -> list[str]:
+        return self.about["classes"]
+
+    @property
+    def main_features(self) -> str:
+        """The poster's union: the set with most n-gram blocks, and of those the fewest windows."""
+
+        def size(features: str) -> tuple[int, int]:
+            blocks = blocks_of(features)
+            return sum(block in NGRAM_BLOCKS for block in blocks), -len(blocks)
+
+        return max((cell.features for cell in self.cells), key=size)
+
+    def find(self, models: Container[str], features: str | None = None) -> list[Result]:
+        return [c for c in self.cells if c.model in models and features in (None, c.features)]
+
+    def accuracy(self, predictions: pl.DataFrame) -> Estimate:
+        return statistics.accuracy(predictions, self.about["balanced"])
+
+    def difference(self, first: pl.DataFrame, second: pl.DataFrame) -> Estimate:
+        return statistics.difference(first, second, self.about["balanced"])
+
+    def lead_over(self, model: str) -> Estimate:
+        """Of the chosen model, over one of the two baselines that every task has."""
+        return self.difference(self.chosen.predictions, self.find([model])[0].predictions)
+
+    def scores(self, predictions: pl.DataFrame, model: str | None) -> dict[str, Any]:
+        """A grammar and an SVM give no probabilities."""
+        loss = statistics.log_loss(predictions, self.classes, self.about["balanced"])
+        return {
+            "balanced_accuracy": statistics.accuracy(predictions, True).value,
+            "auc": None if model == "rules" else statistics.auc(predictions, self.classes).value,
+            "log_loss": None if model in ("rules", "svm") else loss,
+        }
+
+
+def frame(rows: list[dict[str, Any]], *columns: str) -> pl.DataFrame:
+    """`columns` are those of a table without rows."""
+    if not rows:
+        return pl.DataFrame(schema=dict.fromkeys(columns, pl.String))
+    return pl.DataFrame(rows, infer_schema_length=None)

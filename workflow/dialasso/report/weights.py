@@ -1,0 +1,132 @@
+"""Tables of what the models learned."""
+
+import numpy as np
+import polars as pl
+
+from dialasso.features.derived import LEVEL
+from dialasso.model import load
+from dialasso.report.results import Results, frame
+from dialasso.terms import describe, evaluate, importance, weights_of
+
+MAX_TERMS = 500
+CURVES = 6
+POINTS = 101
+NGRAMS = 8
+
+
+def term_table(terms: pl.DataFrame, classes: list[str]) -> pl.DataFrame:
+    """Each term's largest weight, which is on the log-odds of `class`."""
+    weights = weights_of(terms)
+    strongest = np.abs(weights).argmax(axis=1)
+    weight = weights[np.arange(len(weights)), strongest]
+    order = np.argsort(-np.abs(weight), kind="stable")[:MAX_TERMS]
+    totals = dict(importance(terms).rows())
+    rows = [
+        {
+            "feature": describe(term),
+            "weight": float(weight[j]),
+            "class": classes[strongest[j] if weights.shape[1] > 1 else 1],
+            "base_feature": term["name"],
+            "base_weight": totals[term["name"]],
+        }
+        for j, term in zip(order, terms[order].iter_rows(named=True), strict=True)
+    ]
+    return frame(rows, "feature", "weight", "class", "base_feature", "base_weight")
+
+
+def top_features(results: Results) -> pl.DataFrame:
+    """Of the model that users take away. `folds` counts the folds that select the base feature."""
+    model = load(results.inputs["model"])
+    folds = results.chosen.weights.group_by(base_feature="name").agg(folds=pl.n_unique("fold"))
+    table = term_table(model.terms, model.classes)
+    table = table.join(folds, on="base_feature", how="left", maintain_order="left")
+    return table.with_columns(
+        pl.col("folds").fill_null(0),
+        cell=pl.lit(f"{model.content['model']} {model.content['features']}"),
+        terms=model.terms.height,
+    )
+
+
+def first_fold_features(results: Results) -> pl.DataFrame:
+    (cell,) = results.group("paper")
+    return term_table(cell.weights.filter(fold=0), results.classes)
+
+
+def value_range(terms: pl.DataFrame) -> tuple[float, float]:
+    """Between the caps; without caps, around the thresholds, or from no to yes."""
+    lows, highs = terms["low"].drop_nulls().to_numpy(), terms["high"].drop_nulls().to_numpy()
+    if len(lows) and len(highs):
+        return float(lows.min()), float(highs.max())
+    if LEVEL in terms["name"][0]:
+        return 0.0, 1.0
+    plain = terms.filter(~pl.col("squared"))
+    marks = np.r_[terms["fill"].to_numpy(), plain["cut"].drop_nulls().to_numpy()]
+    return float(min(marks.min(), 0)), float(max(np.floor(marks.max()) + 1, 1))
+
+
+def curves(results: Results, name: str) -> tuple[np.ndarray, np.ndarray, str]:
+    """Folds × values: what the feature adds to the log-odds if it has that value at every place."""
+    terms = results.chosen.weights.filter(name=name)
+    values = np.linspace(*value_range(terms), POINTS)
+    weights = weights_of(terms)
+    strongest = int(np.abs(weights).sum(axis=0).argmax())
+    pushes = evaluate(terms, np.repeat(values[:, None], terms.height, 1)) * weights[:, strongest]
+    fold = terms["fold"].to_numpy()
+    summed = [pushes[:, fold == k["fold"]].sum(axis=1) for k in results.chosen.folds]
+    return values, np.array(summed), results.classes[strongest if weights.shape[1] > 1 else 1]
+
+
+def effects(results: Results) -> pl.DataFrame:
+    parts = []
+    for name in importance(results.chosen.weights)["name"][:CURVES]:
+        values, folds, target = curves(results, name)
+        spread = {
+            "effect": folds.mean(0),
+            "lowest_fold": folds.min(0),
+            "highest_fold": folds.max(0),
+        }
+        parts.append(pl.DataFrame({"feature": name, "class": target, "value": values} | spread))
+    return pl.concat(parts) if parts else frame([], "feature", "class", "value", "effect")
+
+
+def stability(results: Results) -> pl.DataFrame:
+    """A fold's sign is that of its curve's rise from the lowest value to the highest."""
+    weights, rows = results.chosen.weights, []
+    for name, total in importance(weights).head(MAX_TERMS).rows():
+        _, folds, target = curves(results, name)
+        rise = folds[:, -1] - folds[:, 0]
+        rows.append(
+            {
+                "feature": name,
+                "folds": weights.filter(name=name)["fold"].n_unique(),
+                "raises": int((rise > 0).sum()),
+                "lowers": int((rise < 0).sum()),
+                "class": target,
+                "mean_weight": total / len(folds),
+            }
+        )
+    return frame(rows, "feature", "folds", "raises", "lowers", "class", "mean_weight")
+
+
+def importance_map(results: Results) -> pl.DataFrame:
+    return importance(results.chosen.weights, ("name", "place")).select(
+        feature="name",
+        place=pl.col("place").replace("", "whole dialogue"),
+        mean_weight=pl.col("importance") / len(results.chosen.folds),
+    )
+
+
+def act_ngrams(results: Results) -> pl.DataFrame:
+    """The terms that speak most for each act, by their weight averaged over the folds."""
+    terms, rows = results.chosen.weights, []
+    weights = weights_of(terms) / len(results.chosen.folds)
+    weights = np.hstack([-weights, weights]) if weights.shape[1] == 1 else weights
+    for act, own in zip(results.classes, weights.T, strict=True):
+        summed: dict[str, float] = {}
+        for j in np.argsort(-own, kind="stable")[: 10 * NGRAMS * len(results.chosen.folds)]:
+            if own[j] > 0:
+                text = describe(terms.row(j, named=True))
+                summed[text] = summed.get(text, 0) + own[j]
+        best = sorted(summed.items(), key=lambda item: -item[1])[:NGRAMS]
+        rows += [{"act": act, "feature": text, "weight": weight} for text, weight in best]
+    return frame(rows, "act", "feature", "weight")

@@ -1,0 +1,84 @@
+"""What the Snakefile does before its rules, and after its last job."""
+
+import atexit
+import logging
+import os
+import platform
+import signal
+import sys
+import threading
+import time
+from importlib.metadata import distributions
+from pathlib import Path
+from typing import Any
+
+from dialasso.errors import InputError
+from dialasso.files import write_json
+from dialasso.running.console import Terse, say, sign_off
+from dialasso.stopping import INTERRUPTED
+from dialasso.study import cells as grid
+from dialasso.study.loading import load_study
+from dialasso.study.plan import Plan
+
+RUN_FORMAT = 1
+THREAD_POOLS = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "POLARS_MAX_THREADS")
+
+
+def checked_plan(files: Any, overrides: Any) -> Plan:
+    """Everything that can be wrong with a study without reading its data is found here."""
+    plan = Plan(load_study(files, overrides))
+    for name, task in plan.study.tasks.items():
+        for cell in grid.cells(task):
+            grid.model_settings(task, cell.model)
+            plan.lexicon_digest(name, cell.features)
+    return plan
+
+
+def start(workflow: Any, logger: logging.Logger, cores: int) -> Plan:
+    # Jobs are the parallelism, and sums over one thread do not depend on the number of cores.
+    os.environ.update(dict.fromkeys(THREAD_POOLS, "1"))
+    try:
+        plan = checked_plan(workflow.config_settings.configfiles, workflow.config_settings.config)
+    except InputError as error:
+        say(f"Error: {error}")
+        os._exit(1)  # Snakemake would add a traceback to any exception
+    if threading.current_thread() is threading.main_thread():
+        signal.signal(signal.SIGINT, interrupt)
+    if workflow.resource_settings.cores is None:  # in the default profile, it would bind SLURM too
+        workflow.resource_settings.cores = cores
+    settings = workflow.output_settings
+    if not settings.verbose and not settings.dryrun:
+        logger.addFilter(Terse())
+    return plan
+
+
+def interrupt(*_: object) -> None:
+    INTERRUPTED.set()
+    raise KeyboardInterrupt
+
+
+def record_run(plan: Plan) -> None:
+    packages = {package.name: package.version for package in distributions()}
+    files = [path for roles in plan.raw.values() for paths in roles.values() for path in paths]
+    files += [Path(task.lexicon) for task in plan.study.tasks.values() if task.lexicon]
+    files += [Path(task.grammar) for task in plan.study.tasks.values() if task.grammar]
+    record = {
+        "version": RUN_FORMAT,
+        "time": time.strftime("%Y-%m-%dT%H:%M:%S%z"),
+        "command": sys.argv[1:],
+        "study": plan.study.model_dump(mode="json"),
+        "seeds": {name: task.seed for name, task in plan.study.tasks.items()},
+        "inputs": plan.digests.of_files(files),
+        "python": platform.python_version(),
+        "machine": platform.machine(),
+        "packages": dict(sorted(packages.items(), key=lambda item: item[0].lower())),
+    }
+    write_json(f"{plan.root}/run.json", record)
+
+
+def finish(plan: Plan, workflow: Any) -> None:
+    record_run(plan)  # again, for the digests of what was downloaded
+    targets = set(map(str, workflow.dag_settings.targets))
+    whole = not targets or bool(targets & {"all", f"{plan.root}/report.html"})
+    whole = whole and not workflow.dag_settings.until and not workflow.dag_settings.omit_from
+    atexit.register(sign_off, plan.root, list(plan.study.tasks), whole)

@@ -1,0 +1,54 @@
+def ngram_settings(wildcards):
+    task, block = TASKS[wildcards.task], wildcards.block
+    return {
+        "block": block,
+        "exclude": task.exclude,
+        "n_best": task.n_best if block.endswith("N") else 1,
+        "lexicon": task.lexicon if grid.needs_lexicon(block) else None,
+    }
+
+
+def ngram_tables(wildcards):
+    inside = "arcs" if wildcards.block == "CNet" else "hypotheses"
+    return PLAN.corpus(wildcards.task, "dialogues", "turns", inside)
+
+
+rule featurize_window:
+    input:
+        unpack(lambda w: PLAN.examples(w.task) | PLAN.derived(w.task)),
+    output:
+        features=TASK + "/features/{window}.npz",
+    log:
+        LOGS + "/{task}/features/{window}.log",
+    cache: True
+    resources:
+        mem_mb=memory(4),
+        runtime=minutes(0.01),
+    params:
+        job=job(
+            "features.windows.featurize_window",
+            lambda w: task_keys(w, "exclude") | {"window": w.window},
+        ),
+    run:
+        run_job(params.job, input, output, log)
+
+
+rule featurize_ngrams:
+    input:
+        unpack(lambda w: PLAN.examples(w.task) | ngram_tables(w)),
+    output:
+        features=TASK + "/features/{block}.npz",
+    log:
+        LOGS + "/{task}/features/{block}.log",
+    cache: True
+    resources:
+        mem_mb=memory(60),
+        runtime=minutes(0.2),
+    params:
+        job=job(
+            "features.ngrams.featurize_ngrams",
+            ngram_settings,
+            lambda w: PLAN.lexicon_digest(w.task, w.block),
+        ),
+    run:
+        run_job(params.job, input, output, log)

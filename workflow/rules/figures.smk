@@ -1,0 +1,37 @@
+rule draw_figure:
+    input:
+        table=TASK + "/tables/{figure}.parquet",
+        about=TASK + "/examples.json",
+    output:
+        png=TASK + "/figures/{figure}.png",
+        pdf=TASK + "/figures/{figure}.pdf",
+    log:
+        LOGS + "/{task}/figures/{figure}.log",
+    wildcard_constraints:
+        figure=one_of(outputs.FIGURES),
+    resources:
+        mem_mb=memory(4),
+        runtime=minutes(0),
+    params:
+        job=job("report.figures.draw_figure", lambda w: {"name": w.figure, "task": w.task}),
+    run:
+        run_job(params.job, input, output, log)
+
+
+rule write_page:
+    input:
+        **PLAN.page_inputs(),
+    output:
+        page=f"{PLAN.root}/report.html",
+    log:
+        LOGS + "/report.log",
+    resources:
+        mem_mb=memory(4),
+        runtime=minutes(0),
+    params:
+        job=job(
+            "report.page.write_page",
+            lambda w: {"tasks": {name: outputs.page_settings(t) for name, t in TASKS.items()}},
+        ),
+    run:
+        run_job(params.job, input, output, log)

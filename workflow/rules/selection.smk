@@ -1,0 +1,41 @@
+def selection_settings(wildcards):
+    names = {"features": wildcards.features, "model": wildcards.model}
+    names["share"] = share_of(wildcards.grid)
+    return {"rule": TASKS[wildcards.task].select, "names": names}
+
+
+rule select_cell:
+    input:
+        unpack(lambda w: PLAN.examples(w.task)),
+        paths=lambda w: PLAN.paths(w.task, grid.Cell(w.features, w.model), share_of(w.grid)),
+    output:
+        **result_files(CELL),
+    log:
+        LOGS + "/{task}/{grid}/{features}/{model}/select.log",
+    resources:
+        mem_mb=memory(4),
+        runtime=minutes(0.01),
+    params:
+        job=job("evaluation.selection.select_cell", selection_settings),
+    run:
+        run_job(params.job, input, output, log)
+
+
+rule choose_cells:
+    input:
+        unpack(lambda w: PLAN.contenders(w.task)),
+    output:
+        **result_files(TASK + "/chosen"),
+    log:
+        LOGS + "/{task}/chosen/choose.log",
+    resources:
+        mem_mb=memory(2),
+        runtime=minutes(0.01),
+    params:
+        job=job(
+            "evaluation.selection.choose_cells",
+            lambda w: {},
+            lambda w: [list(cell) for cell in grid.contenders(TASKS[w.task])],
+        ),
+    run:
+        run_job(params.job, input, output, log)

@@ -1,0 +1,28 @@
+def training_settings(wildcards):
+    task = TASKS[wildcards.task]
+    return {
+        "fold": int(wildcards.fold),
+        "model": wildcards.model,
+        "settings": grid.model_settings(task, wildcards.model),
+        "share": share_of(wildcards.grid),
+        "exclude": task.exclude,
+        "pooled": wildcards.features != "length",
+    }
+
+
+rule train_fold:
+    input:
+        unpack(lambda w: PLAN.examples(w.task)),
+        features=lambda w: PLAN.blocks(w.task, w.features),
+    output:
+        path=CELL + "/fold{fold}.npz",
+    log:
+        LOGS + "/{task}/{grid}/{features}/{model}/fold{fold}.log",
+    cache: True
+    resources:
+        mem_mb=memory(12),
+        runtime=minutes(0.5),
+    params:
+        job=job("evaluation.training.train_fold", training_settings),
+    run:
+        run_job(params.job, input, output, log)
