@@ -10,7 +10,7 @@ from dialasso.corpus.stories import LEVELS, STORIES, Library, write_library
 from dialasso.seeds import generator
 
 CHILDREN = 162
-READINGS = 17  # a child's mean; with CHILDREN, the size of the paper's corpus
+READINGS = 16.5  # a child's mean; with CHILDREN, the size of the paper's corpus
 SCHOOL_YEAR = (1125532800, 270 * 86400)  # seconds: 1 September 2005, and the year's length
 
 LONG_STORY = 30  # sentences
