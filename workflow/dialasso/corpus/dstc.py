@@ -155,7 +155,8 @@ def parse_log(log: Json, place: str) -> Tables:
     conditions = [system.get(key) for key in ("acoustic-condition", "dialog-manager")]
     speaker = str(log.get("caller-id") or log["session-id"])
     rows: dict[str, list[tuple]] = {table: [] for table in LOG}
-    rows["dialogues"].append((speaker, start, *(c if c is None else str(c) for c in conditions)))
+    levels = (c if c is None else str(c).removesuffix(".0") for c in conditions)
+    rows["dialogues"].append((speaker, start, *levels))
     for turn, item in enumerate(log["turns"]):
         with at(f"{place}, turn {turn},"):
             said, heard = item["output"], item["input"]
@@ -244,7 +245,7 @@ def read_dstc(settings: DstcSettings, files: Files) -> Corpus:
                     listed = content.decode("utf-8-sig").split()
                     splits |= {PurePosixPath(folder).name: split for folder in listed}
                 continue
-            call = json.loads(content)
+            call = json.loads(content, parse_constant=lambda _: None)  # NaN is a missing number
             session = str(call["session-id"])
             found, parse = (labels, parse_label) if name.stem == "label" else (logs, parse_log)
             if session in found:
