@@ -4,28 +4,23 @@ from collections.abc import Iterable
 
 import polars as pl
 
+from dialasso.corpus.dialogues import add_listed, from_turns, with_speakers
 from dialasso.corpus.inside import attach
 from dialasso.corpus.kinds import assign_kinds
-from dialasso.corpus.reading import FILE, ROW, Reading, column, data_columns, place
+from dialasso.corpus.parties import merge_parties
+from dialasso.corpus.reading import FILE, Reading, data_columns
 from dialasso.corpus.roles import (
     KEY,
     OF_DIALOGUE,
+    OF_TURN,
     ROLES,
     assign_roles,
     conditions,
     filter_rows,
     missing_column,
 )
-from dialasso.corpus.schema import Corpus, column_key
-from dialasso.corpus.sequence import (
-    begins,
-    cut_dialogues,
-    in_order,
-    merge_parties,
-    varying,
-    without_repeats,
-)
-from dialasso.corpus.times import FIRST_DATE
+from dialasso.corpus.schema import Corpus, Kind, column_key
+from dialasso.corpus.sequence import cut_dialogues, in_order, numbered, varying, without_repeats
 from dialasso.errors import InputError
 
 
@@ -45,151 +40,99 @@ def check_names(raw: dict[str, pl.DataFrame], reading: Reading) -> None:
 
 
 def free_columns(frame: pl.DataFrame, table: str, aliases: Iterable[str]) -> list[str]:
+    """The columns without a role."""
     reserved = {"dialogue", *ROLES[table], *aliases}
     return [name for name in data_columns(frame) if name not in reserved]
 
 
-def listed_dialogues(raw: pl.DataFrame, reading: Reading) -> tuple[pl.DataFrame, set[str]]:
-    listed, aliases = assign_roles(raw, "dialogues", reading)
-    if not listed[KEY].is_unique().all():
-        whole_row = pl.struct(KEY, *map(column, data_columns(listed)))
-        first = listed.select(whole_row.is_first_distinct()).to_series()
-        listed = reading.keep(listed, first, "dialogues that repeat an earlier row")
-        if (again := ~listed[KEY].is_first_distinct()).any():
-            raise InputError(
-                f"{place(listed, again)}: the dialogue '{listed[KEY].filter(again)[0]}' has another "
-                "row with other values. Keep one, or list more columns under `columns.dialogue`."
-            )
-    return listed, aliases
+def without_emptied(rows: pl.DataFrame, aliases: set[str], reading: Reading) -> pl.DataFrame:
+    """Logs of mixed events can have hundreds of columns that only the unwanted events fill."""
+    wanted = {
+        name.removeprefix("system_") for kinds in (reading.known or {}).values() for name in kinds
+    }
+    free = free_columns(rows, "turns", aliases)
+    empty = {
+        name
+        for name in free
+        if not rows[name].count() and name.removeprefix("system_") not in wanted
+    }
+    reading.note(len(empty), "Left out columns that are empty in the rows that pass `where`")
+    return rows[[name for name in rows.columns if name not in empty]]
 
 
-def dialogue_rows(turns: pl.DataFrame, moved: list[str], reading: Reading) -> pl.DataFrame:
-    """What the turns say about their dialogues."""
-    values = [column(name).first() for name in moved]
-    values += [pl.col(name).drop_nulls().first() for name in OF_DIALOGUE if name in turns]
-    if "start" in turns and (turns["start"] > FIRST_DATE).any():
-        values.append(pl.col("start").min())
-    if "speaker" in turns and reading.known is None:
-        several = turns.group_by("dialogue").agg(pl.col("speaker").drop_nulls().n_unique() > 1)
-        reading.note(
-            int(several["speaker"].sum()),
-            "Dialogues with several speakers, each given to its first (if ids repeat between "
-            "speakers, list both columns under `columns.dialogue`)",
-        )
-    return turns.group_by("dialogue", maintain_order=True).agg(pl.first(KEY, FILE, ROW), *values)
+def repeated_columns(turns: pl.DataFrame, reading: Reading) -> list[str]:
+    """The columns that describe a whole dialogue, although they came with its turns."""
+    names = free_columns(turns, "turns", ())
+    if reading.known is not None:
+        return [name for name in names if name not in reading.known.get("turns", {})]
+    # A role's raw column stays beside that role, where a label rule finds both.
+    raw_names = (getattr(reading.settings.columns, role) for role in OF_TURN)
+    staying = {*varying(turns, names), *map(column_key, filter(None, raw_names))}
+    return [name for name in names if name not in staying]
 
 
-def add_listed(dialogues: pl.DataFrame, listed: pl.DataFrame, reading: Reading) -> pl.DataFrame:
-    """Where both tables have a column, the dialogues file wins."""
-    has_turns = listed[KEY].is_in(dialogues[KEY].implode())
-    if not has_turns.any():
-        raise InputError(
-            f"No dialogue of {listed[FILE][0]} is in {dialogues[FILE][0]}: one has ids such as "
-            f"'{listed[KEY][0]}', the other '{dialogues[KEY][0]}'. Check `columns.dialogue`."
-        )
-    listed = reading.keep(listed, has_turns, "dialogues without a turn")
-    shared = [name for name in listed.columns if name in dialogues and name != KEY]
-    joined = dialogues.join(listed, on=KEY, how="left", maintain_order="left", suffix="LISTED")
-    unlisted = joined[ROW + "LISTED"].null_count()
-    reading.note(unlisted, f"Dialogues that {listed[FILE][0]} lacks, kept with empty columns")
-    return joined.with_columns(
-        pl.coalesce(name + "LISTED", name).alias(name)
-        if name in (FILE, ROW, *ROLES["dialogues"])
-        else column(name + "LISTED").alias(name)
-        for name in shared
-    ).drop(name + "LISTED" for name in shared)
-
-
-def with_speakers(dialogues: pl.DataFrame, reading: Reading) -> pl.DataFrame:
-    if "speaker" not in dialogues:
-        if reading.known is None:
-            reading.notes.append(
-                "There is no speaker column, so folds go by dialogue. If people have several "
-                "dialogues, accuracy will look better than it is for new people."
-            )
-        return dialogues.with_columns(speaker="dialogue")
-    if unknown := dialogues["speaker"].null_count():
-        reading.note(unknown, "Dialogues without a speaker, each counted as a new one")
-        return dialogues.with_columns(speaker=pl.coalesce("speaker", "dialogue"))
-    return dialogues
+def turns_and_dialogues(
+    raw: dict[str, pl.DataFrame], reading: Reading
+) -> tuple[pl.DataFrame, pl.DataFrame, pl.DataFrame, set[str]]:
+    """Also the system's closing rows, and the raw names of the columns that have a role."""
+    source, listed, closing = raw["turns"][FILE][0], None, pl.DataFrame()
+    rows, aliases = assign_roles(filter_rows(raw.pop("turns"), "turns", reading), "turns", reading)
+    if "dialogues" in raw:
+        passing = filter_rows(raw["dialogues"], "dialogues", reading)
+        listed, more = assign_roles(passing, "dialogues", reading)
+        aliases |= more
+        if conditions(raw.pop("dialogues"), reading):
+            passed = rows[KEY].is_in(listed[KEY].implode())
+            rows = reading.keep(rows, passed, "turns of dialogues that fail `where`")
+    if "turn" in rows:
+        rows = reading.keep(rows, rows["turn"].is_not_null(), "turns without a turn number")
+    if rows.is_empty():
+        raise InputError(f"{source} has no usable turn. {' '.join(reading.notes)}")
+    if reading.settings.where:
+        rows = without_emptied(rows, aliases, reading)
+    rows = cut_dialogues(without_repeats(in_order(rows, reading), reading), reading)
+    if "role" in rows:
+        rows, closing = merge_parties(rows, free_columns(rows, "turns", aliases), reading)
+    repeated = repeated_columns(rows, reading)
+    dialogues = from_turns(rows, repeated, reading)
+    if listed is not None:
+        dialogues = add_listed(dialogues, listed, reading)
+    moved = {*repeated, *OF_DIALOGUE, "role", column_key(reading.settings.columns.role or "role")}
+    turns = numbered(rows[[name for name in rows.columns if name not in moved]])
+    return turns, with_speakers(dialogues, reading), closing, aliases
 
 
 def stored(frame: pl.DataFrame, *first: str) -> pl.DataFrame:
-    names = [*first, *(name for name in data_columns(frame) if name not in first)]
-    return pl.DataFrame([frame[name] for name in names])
+    return frame[[*first, *(name for name in data_columns(frame) if name not in first)]]
 
 
 def assemble(raw: dict[str, pl.DataFrame], reading: Reading) -> Corpus:
     """Empties `raw` as it goes, so that a large table is not held twice."""
     if reading.known is None:
         check_names(raw, reading)
-    rows, aliases = assign_roles(filter_rows(raw.pop("turns"), "turns", reading), "turns", reading)
-    listed = None
-    if "dialogues" in raw:
-        everyone = raw.pop("dialogues")
-        listed, more = listed_dialogues(filter_rows(everyone, "dialogues", reading), reading)
-        aliases |= more
-        if conditions(everyone, reading):
-            passed = rows[KEY].is_in(listed[KEY].implode())
-            rows = reading.keep(rows, passed, "turns of dialogues that fail `where`")
-    source = rows[FILE][0] if rows.height else "The turns table"
-    rows = (
-        cut_dialogues(without_repeats(in_order(rows, reading), reading), reading)
-        if rows.height
-        else rows
-    )
-    if rows.is_empty():
-        raise InputError(f"{source} has no usable turn. {' '.join(reading.notes)}")
-    closing = pl.DataFrame()
-    if "role" in rows:
-        rows, closing = merge_parties(rows, free_columns(rows, "turns", aliases), reading)
-    position = pl.int_range(pl.len(), dtype=pl.Int32)
-    rows = rows.with_columns(
-        **({"NUMBER": "turn"} if "turn" in rows else {}),
-        turn=position - pl.when(begins("dialogue")).then(position).forward_fill(),
-    )
-    others = free_columns(rows, "turns", ())
-    if reading.known is None:
-        staying = varying(rows, others)
-        # A turn's role under its raw name stays beside that role, where a label rule finds both.
-        named = {
-            column_key(name)
-            for role in ROLES["turns"]
-            if role not in OF_DIALOGUE
-            if (name := getattr(reading.settings.columns, role))
-        }
-        staying += [name for name in others if name in named]
-    else:
-        staying = list(reading.known.get("turns", {}))
-    moved = [name for name in others if name not in staying]
-    dialogues = dialogue_rows(rows, moved, reading)
-    if listed is not None:
-        dialogues = add_listed(dialogues, listed, reading)
-    rows = pl.DataFrame(
-        [c for c in rows.get_columns() if c.name not in (*moved, *OF_DIALOGUE, "role")]
-    )
-    tables = {"dialogues": with_speakers(dialogues, reading), "turns": rows}
-    kinds = {}
-    for table in ("dialogues", "turns", "words", "hypotheses", "arcs"):
-        if table in raw:
-            inner, more = assign_roles(raw.pop(table), table, reading)
-            inner = inner.drop(more, strict=False)
-            tables[table] = attach(inner, table, rows, reading)
-            del inner
-        if table in tables and table in ("dialogues", "turns", "words"):
+    elif reading.known.get("words") and "words" not in raw:
+        raise InputError("The model needs a `words` table, as in the training logs.")
+    turns, dialogues, closing, aliases = turns_and_dialogues(raw, reading)
+    tables = {"dialogues": dialogues, "turns": turns}
+    for table in list(raw):
+        tables[table] = attach(*assign_roles(raw.pop(table), table, reading), table, turns, reading)
+    kinds: dict[str, dict[str, Kind]] = {}
+    for table in ("dialogues", "turns", "words"):
+        if table in tables:
             free = free_columns(tables[table], table, aliases)
             tables[table], kinds[table] = assign_kinds(tables[table], table, free, reading)
-        elif reading.known and reading.known.get(table):
-            raise InputError(f"The model needs a `{table}` table, as in the training logs.")
+    dialogues = tables.pop("dialogues")
     if closing.width > 1:
-        tables["dialogues"] = tables["dialogues"].join(
-            closing, on="dialogue", how="left", maintain_order="left"
-        )
+        dialogues = dialogues.join(closing, on="dialogue", how="left", maintain_order="left")
     if "open" in dialogues:
         reading.note(int(dialogues["open"].sum()), "Dialogues still open, which no rule labels")
+    tables = {table: stored(frame, "dialogue", "turn") for table, frame in tables.items()}
     return Corpus(
-        dialogues=stored(tables.pop("dialogues"), "dialogue", "speaker"),
-        **{table: stored(frame, "dialogue", "turn") for table, frame in tables.items()},
+        stored(dialogues, "dialogue", "speaker"),
+        tables["turns"],
+        words=tables.get("words", pl.DataFrame()),
+        hypotheses=tables.get("hypotheses", pl.DataFrame()),
+        arcs=tables.get("arcs", pl.DataFrame()),
         kinds=kinds,
         notes=tuple(dict.fromkeys(reading.notes)),
     )

@@ -44,7 +44,7 @@ def row_settings(settings: Settings) -> RowSettings:
     if isinstance(settings, RowSettings):
         return settings
     given = settings.table_settings() if isinstance(settings, SimulatedSettings) else {}
-    return TableSettings(**{"turns": "turns"} | given)
+    return TableSettings.model_validate({"turns": "turns"} | given)
 
 
 def raw_tables(files: Mapping[str, list[Path]], reading: Reading) -> dict[str, pl.DataFrame]:

@@ -26,7 +26,9 @@ def log_scores(rows: pl.DataFrame, table: str, reading: Reading) -> pl.DataFrame
     return rows.with_columns(score=score.fill_null(LOWEST_SCORE))
 
 
-def attach(rows: pl.DataFrame, table: str, turns: pl.DataFrame, reading: Reading) -> pl.DataFrame:
+def attach(
+    rows: pl.DataFrame, aliases: set[str], table: str, turns: pl.DataFrame, reading: Reading
+) -> pl.DataFrame:
     """Order `rows` as `turns` is, and give them its `dialogue` and `turn`."""
     for role in REQUIRED[table]:
         if role not in rows:
@@ -36,26 +38,28 @@ def attach(rows: pl.DataFrame, table: str, turns: pl.DataFrame, reading: Reading
             f"{turns[FILE][0]} needs a turn column, to which the rows of {rows[FILE][0]} can "
             "refer. Name it as `columns: {turn: ...}`."
         )
-    index = turns.select(KEY, turn="NUMBER").with_row_index("AT")
-    index = index.unique([KEY, "turn"], keep="first")
-    at = rows.select(KEY, "turn").join(index, on=[KEY, "turn"], how="left", maintain_order="left")
-    rows = rows.with_columns(at["AT"]).drop(KEY, "turn")
-    del at
+    index = turns.lazy().select(KEY, turn="NUMBER").with_row_index("AT")
+    if "USER" in turns:  # Only then may numbers repeat.
+        index = index.unique([KEY, "turn"], keep="first")
+    keys = rows[[KEY, "turn"]].lazy()
+    at = keys.join(index, on=[KEY, "turn"], how="left", maintain_order="left").select("AT")
+    kept = [name for name in rows.columns if name not in (KEY, "turn", *aliases)]
+    rows = rows[kept].hstack(at.collect())
     rows = reading.keep(rows, rows["AT"].is_not_null(), f"{table} that belong to no turn")
     order = {"words": "start", "hypotheses": "rank", "arcs": "slot"}[table]
     if table != "words":
         rows = log_scores(rows, table, reading)
     if table == "arcs":
         rows = reading.keep(rows, rows["slot"].is_not_null(), "arcs without a slot")
+    turn = pl.col("AT")
     if order in rows:
-        within = rows[order].forward_fill().fill_null(0)
+        within = pl.col(order).forward_fill().fill_null(0)
     else:
-        within = -rows["score"] if table == "hypotheses" else rows["AT"]
-    step = rows["AT"].cast(pl.Int64).diff()
-    if ((step < 0) | ((step == 0) & (within.cast(pl.Float64).diff() < 0))).any():
-        rows = rows.sort("AT", pl.lit(within), maintain_order=True)
-    numbered = {name: turns[name].gather(rows["AT"]) for name in ("dialogue", "turn")}
-    rows = rows.with_columns(**numbered)
+        within = -pl.col("score") if table == "hypotheses" else turn
+    early = (turn < turn.shift()) | ((turn == turn.shift()) & (within < within.shift()))
+    if rows.select(early.any()).item():
+        rows = rows.sort(turn, within, maintain_order=True)
+    rows = rows.hstack(turns[["dialogue", "turn"]][rows["AT"]])
     if table == "hypotheses":
         rank = pl.int_range(pl.len(), dtype=pl.Int32).over("AT")
         return rows.with_columns(pl.col("text").fill_null(""), rank=rank)

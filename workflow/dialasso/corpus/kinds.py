@@ -5,8 +5,9 @@ import re
 import polars as pl
 
 from dialasso.corpus.label_settings import YES_NO
-from dialasso.corpus.reading import FILE, Reading, column
+from dialasso.corpus.reading import FILE, Reading, UnclearError, column
 from dialasso.corpus.schema import Kind, column_key
+from dialasso.corpus.settings import JsonSettings
 from dialasso.corpus.times import is_time
 from dialasso.corpus.values import (
     TRUTH,
@@ -22,9 +23,11 @@ from dialasso.errors import InputError
 MAX_LEVELS = 100
 FEW = 20  # Fewer values than this say nothing about whether a column is an id.
 ID_NAME = re.compile(r"(^|[_.(-])(id|uuid|guid)\)?$|^(row|index|unnamed[:_]+\d+)$")
-DATES = "it holds dates or times; if it says when a turn began, name it as `columns: {start: ...}`"
-TOO_MANY = f"it has over {MAX_LEVELS} distinct values"
-ID = "it looks like an id"
+DATES = "they hold dates or times (`columns: {start: ...}` says when a turn began)"
+TOO_MANY = f"they have over {MAX_LEVELS} distinct values"
+ID = "they look like ids"
+EMPTY = "they are empty"
+SHOWN = 30
 
 Guess = tuple[Kind | None, str]  # a kind, or else the reason why the column is left out
 
@@ -36,7 +39,7 @@ def guess_number(values: pl.Series, name: str) -> Guess:
         if values.is_between(1e9, 2.5e9).all() or values.is_between(1e12, 2.5e12).all():
             return None, DATES
         if (values.head(FEW).diff() == 1).all() and (values.diff() == 1).all():
-            return None, "it counts the rows"
+            return None, "they count the rows"
     return "number", ""
 
 
@@ -54,6 +57,8 @@ def guess_words(values: pl.Series, name: str) -> Guess:
 
 
 def guess_kind(values: pl.Series, name: str) -> Guess:
+    if not values.count():
+        return None, EMPTY
     if values.dtype == pl.List:
         kind, reason = guess_kind(values.explode(), name)
         return "tags" if kind == "category" else kind, reason
@@ -64,7 +69,7 @@ def guess_kind(values: pl.Series, name: str) -> Guess:
     distinct = values.drop_nulls().unique(maintain_order=True)
     text = number_text(distinct).drop_nulls()
     if text.is_empty():
-        return None, "it is empty"
+        return None, EMPTY
     if text.is_in(list(TRUTH)).all() and text.is_in(list(YES_NO)).any():
         return "number", ""
     sample = text.head(10_000)
@@ -86,20 +91,21 @@ def tags(value: pl.Expr, dtype: pl.DataType) -> pl.Expr:
     return cleaned.cast(pl.List(pl.String)).fill_null([])
 
 
-def convert(frame: pl.DataFrame, name: str, kind: Kind | None, reading: Reading) -> pl.Expr:
+def list_means(frame: pl.DataFrame, name: str, reading: Reading, fix: str) -> pl.Series:
+    items = exploded(frame, name)
+    items = items.select("PARENT", value=numbers(items, name, reading, fix).cast(pl.Float64))
+    means = items.group_by("PARENT").mean()
+    empty = pl.repeat(None, frame.height, dtype=pl.Float64, eager=True)
+    return empty.scatter(means["PARENT"], means["value"]).alias(name)
+
+
+def convert(
+    frame: pl.DataFrame, name: str, kind: Kind | None, reading: Reading
+) -> pl.Expr | pl.Series:
     dtype = frame[name].dtype
     if kind == "number":
         fix = f", or set `kinds: {{{name}: category}}`"
-        if dtype != pl.List:
-            return pl.lit(numbers(frame, name, reading, fix)).alias(name)
-        items = exploded(frame, name)
-        items = items.select("PARENT", value=numbers(items, name, reading, fix).cast(pl.Float64))
-        means = items.group_by("PARENT").mean()
-        return pl.lit(
-            pl.repeat(None, frame.height, dtype=pl.Float64, eager=True).scatter(
-                means["PARENT"], means["value"]
-            )
-        ).alias(name)
+        return (list_means if dtype == pl.List else numbers)(frame, name, reading, fix)
     if kind == "tags" or (kind is None and dtype == pl.List):
         return tags(column(name), dtype).alias(name)
     return as_category(column(name), dtype).alias(name)
@@ -111,8 +117,37 @@ def unusable(values: pl.Series, kind: Kind) -> str:
         if levels.drop_nulls().n_unique() > MAX_LEVELS:
             return TOO_MANY
     if not values.count():
-        return "it is empty"
-    return "it has one value" if values.eq_missing(values.head(1)).all() else ""
+        return EMPTY
+    return "they have one value" if values.eq_missing(values.head(1)).all() else ""
+
+
+def apply_kinds(
+    frame: pl.DataFrame, table: str, names: list[str], kinds: dict[str, Kind], reading: Reading
+) -> pl.DataFrame:
+    missing = [name for name in kinds if name not in names]
+    if isinstance(reading.settings, JsonSettings):  # An empty list has no keys to name it by.
+        lists = [name for name in missing if kinds[name] == "tags" and "." in name]
+        frame = frame.hstack([pl.Series(name, [None] * frame.height, pl.String) for name in lists])
+        names, missing = names + lists, [name for name in missing if name not in lists]
+    if missing:
+        raise InputError(
+            f"{frame[FILE][0]} lacks what the model needs of its {table}: the column "
+            f"{', '.join(map(repr, missing))}. Give the files and columns of the training logs."
+        )
+    # A model may pool by a dialogue column that is no feature.
+    needed = names if table == "dialogues" else list(kinds)
+    converted = [convert(frame, name, kinds.get(name), reading) for name in needed]
+    return frame.with_columns(converted) if converted else frame
+
+
+def choose_kind(values: pl.Series, reading: Reading) -> Guess:
+    declared = {column_key(name): kind for name, kind in reading.settings.kinds.items()}
+    names = (values.name, values.name.removeprefix("system_"))
+    if any(map(reading.ignores, names)):
+        return None, "`ignore` names them"
+    if kind := declared.get(names[0]) or declared.get(names[1]):
+        return "tags" if kind == "category" and values.dtype == pl.List else kind, ""
+    return guess_kind(values, values.name)
 
 
 def assign_kinds(
@@ -121,30 +156,31 @@ def assign_kinds(
     """Convert the columns `names`, which have no role. Those left out stay, without a kind."""
     if reading.known is not None:
         kinds = dict(reading.known.get(table, {}))
-        if missing := [name for name in kinds if name not in names]:
-            raise InputError(
-                f"{frame[FILE][0]} lacks what the model needs of its {table}: the column "
-                f"{', '.join(map(repr, missing))}. Give the files and columns of the training logs."
-            )
-        # A model may pool by a dialogue column that is no feature.
-        needed = names if table == "dialogues" else list(kinds)
-        converted = [convert(frame, name, kinds.get(name), reading) for name in needed]
-        return frame.with_columns(converted) if converted else frame, kinds
-    declared = {column_key(name): kind for name, kind in reading.settings.kinds.items()}
+        return apply_kinds(frame, table, names, kinds, reading), kinds
     kinds = {}
+    left_out: dict[str, list[str]] = {}
+    dirty = {}
     for name in names:
-        source = name.removeprefix("system_")
-        kind: Kind | None = declared.get(name, declared.get(source))
-        reason = ""
-        if reading.ignores(name) or reading.ignores(source):
-            kind, reason = None, "`ignore` names it"
-        elif kind is None:
-            kind, reason = guess_kind(frame[name], name)
-        elif kind == "category" and frame[name].dtype == pl.List:
-            kind = "tags"
-        frame = frame.with_columns(convert(frame, name, kind, reading))
+        kind, reason = choose_kind(frame[name], reading)
+        try:
+            frame = frame.with_columns(convert(frame, name, kind, reading))
+        except UnclearError:
+            raise
+        except InputError as error:
+            dirty[name] = str(error)
+            continue
         if kind and not (reason := unusable(frame[name], kind)):
             kinds[name] = kind
         else:
-            reading.notes.append(f"The {table}' column '{name}' gives no features: {reason}.")
+            left_out.setdefault(reason, []).append(name)
+    if dirty:
+        first, *others = dirty
+        also = f" Other columns that mix numbers and words: {', '.join(others)}." if others else ""
+        raise UnclearError(dirty[first] + also, "ignore", list(dirty))
+    for reason, unused in left_out.items():
+        more = f" and {len(unused) - SHOWN} more" if len(unused) > SHOWN else ""
+        reading.notes.append(
+            f"Columns of the {table} that give no features because {reason}: "
+            f"{', '.join(unused[:SHOWN])}{more}."
+        )
     return frame, kinds

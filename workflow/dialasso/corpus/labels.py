@@ -5,17 +5,16 @@ from typing import Any
 import polars as pl
 
 from dialasso.corpus.label_settings import YES_NO, Label, Rule, seconds_in
+from dialasso.corpus.parties import CLOSING
 from dialasso.corpus.reading import column
+from dialasso.corpus.roles import ROLES
 from dialasso.corpus.schema import Corpus, column_key
-from dialasso.corpus.sequence import CLOSING, last_time
+from dialasso.corpus.sequence import last_time
 from dialasso.corpus.times import FIRST_DATE
 from dialasso.corpus.values import LIMITS, TRUTH, UNKNOWN, categories, comparable, listed, matches
 from dialasso.errors import InputError, nearest
 
 __all__ = ["Label", "label_dialogues", "label_turns"]
-
-ROLE_COLUMNS = ("text", "system_text", "transcript", "system_acts", "start", "end", "speaker")
-ROLE_COLUMNS += ("system_start", "system_end", "planned_turns")
 
 
 def class_names(values: pl.Series) -> pl.Series:
@@ -36,42 +35,38 @@ def find_column(corpus: Corpus, name: str) -> str:
     return key
 
 
+def same_columns(corpus: Corpus, key: str) -> set[str]:
+    """The column, and the role that it plays under another name."""
+    keys = {key} | {
+        role
+        for frame in (corpus.dialogues, corpus.turns)
+        for role in ROLES["turns"]
+        if key in frame and role in frame and frame[role].equals(frame[key])
+    }
+    return keys | {"word", "hypotheses"} if "text" in keys else keys
+
+
+def both_parties(corpus: Corpus, key: str) -> list[str]:
+    """Where a raw column's values went, once the system's rows had joined the user's."""
+    names = [key] if same_columns(corpus, key) & {*ROLES["turns"]} else [key, f"system_{key}"]
+    names.append(CLOSING + names[-1])
+    return [name for name in names if name in corpus.turns or name in corpus.dialogues]
+
+
 def columns_read(corpus: Corpus, key: str) -> set[str]:
-    """The column, its other party's half, and the role that it plays under another name."""
-    keys = {key}
-    for frame in (corpus.dialogues, corpus.turns):
-        if key in frame:
-            keys |= {
-                role for role in ROLE_COLUMNS if role in frame and frame[role].equals(frame[key])
-            }
-    if "text" in keys:
-        keys |= {"word", "hypotheses"}
-    halves = {half for name in keys for half in (f"system_{name}", name.removeprefix("system_"))}
-    return keys | {name for name in halves if name in corpus.turns or name in corpus.dialogues}
+    return same_columns(corpus, key).union(both_parties(corpus, key))
 
 
 def cells(corpus: Corpus, key: str) -> pl.DataFrame:
-    """Each value of a column, with its dialogue and whether it belongs to the last turn."""
-    frame = corpus.turns if key in corpus.turns else corpus.dialogues
-    system = f"system_{key}"
-    if not frame[key].count() and (system in corpus.turns or system in corpus.dialogues):
-        return cells(corpus, system)
-    last = pl.col("dialogue").is_last_distinct()
-    parts = [frame.select("dialogue", last=last, value=column(key))]
-    if CLOSING + key in corpus.dialogues:
-        parts.append(corpus.dialogues.select("dialogue", last=True, value=column(CLOSING + key)))
-    parts = [part.explode("value") if part["value"].dtype == pl.List else part for part in parts]
-    if len(parts) > 1:  # The closing rows were never given a kind.
-        dtype = parts[0]["value"].dtype
-        text = pl.Series(comparable(parts[1]["value"]) if dtype != pl.String else parts[1]["value"])
-        if dtype != pl.String:
-            text = text.replace({"true": "1", "false": "0"}).str.replace(",", ".")
-        parts[1] = parts[1].with_columns(value=text.cast(dtype, strict=False))
-        if not parts[0]["value"].count():
-            parts = [corpus.dialogues.select("dialogue", last=True, value=column(CLOSING + key))]
-            parts = [
-                part.explode("value") if part["value"].dtype == pl.List else part for part in parts
-            ]
+    """Each value of a column as text, with its dialogue and whether it is of the last turn."""
+    parts = []
+    for name in both_parties(corpus, key):
+        frame = corpus.dialogues if name in corpus.dialogues else corpus.turns
+        last = pl.col("dialogue").is_last_distinct()
+        part = frame.select("dialogue", last=last, value=column(name))
+        if part["value"].dtype == pl.List:
+            part = part.explode("value")
+        parts.append(part.with_columns(value=categories(part["value"])))
     return pl.concat(parts)
 
 
@@ -81,14 +76,10 @@ def per_dialogue(corpus: Corpus, found: pl.DataFrame, value: pl.Expr) -> pl.Seri
     return dialogues.join(summary, on="dialogue", how="left", maintain_order="left")["label"]
 
 
-def single_values(corpus: Corpus, key: str, as_classes: bool) -> pl.Series:
-    """A dialogue's one value, which may be repeated on its turns or stand on just one of them."""
-    if key in corpus.dialogues and corpus.dialogues[key].dtype != pl.List:
-        if corpus.dialogues[key].count():
-            return class_names(corpus.dialogues[key]) if as_classes else corpus.dialogues[key]
+def single_values(corpus: Corpus, key: str) -> pl.Series:
+    """A dialogue's one class, which may be repeated on its turns or stand on just one of them."""
     found = cells(corpus, key)
-    if as_classes:
-        found = found.with_columns(value=class_names(found["value"]))
+    found = found.with_columns(value=class_names(found["value"]))
     found = found.drop_nulls("value").unique(["dialogue", "value"], maintain_order=True)
     mixed = found.filter(pl.col("dialogue").is_duplicated())
     if mixed.height:
@@ -102,8 +93,9 @@ def single_values(corpus: Corpus, key: str, as_classes: bool) -> pl.Series:
 
 
 def holds(values: pl.Series, key: str, rule: Rule) -> pl.Series:
-    if LIMITS.keys() & rule.tests().keys() and values.dtype == pl.String:
-        numbers = values.cast(pl.Float64, strict=False)
+    if LIMITS.keys() & rule.tests().keys():
+        spelled = values.replace({"true": "1", "false": "0"}).str.replace(",", ".")
+        numbers = spelled.cast(pl.Float64, strict=False)
         unread = values.filter(numbers.is_null() & ~values.is_in(UNKNOWN))
         if unread.len():
             raise InputError(
@@ -127,8 +119,7 @@ def returns(corpus: Corpus, within: float) -> pl.Series:
         raise InputError("`returns_within` needs speakers. Name them as `columns: {speaker: ...}`.")
     frame = dialogues.select("speaker", "start", end="start").with_row_index()
     if "start" in corpus.turns:
-        last = per_dialogue(corpus, corpus.turns, last_time(corpus.turns).max())
-        last = pl.lit(last)
+        last = pl.lit(per_dialogue(corpus, corpus.turns, last_time(corpus.turns).max()))
         frame = frame.with_columns(
             end=pl.when(last > FIRST_DATE).then(last).otherwise(pl.col("start") + last.fill_null(0))
         )
@@ -144,7 +135,7 @@ def label_dialogues(
     """A class for each row of `corpus.dialogues`, null where there is none yet."""
     if isinstance(label, str):
         key = find_column(corpus, label)
-        return single_values(corpus, key, True).alias("label"), columns_read(corpus, key)
+        return single_values(corpus, key).alias("label"), columns_read(corpus, key)
     rule = Rule.model_validate(label)
     if rule.returns_within:
         # Only later dialogues decide it, so the times within this one give nothing away.
@@ -153,7 +144,7 @@ def label_dialogues(
         key = find_column(corpus, rule.column or rule.last_turn or rule.any_turn or "")
         read = columns_read(corpus, key)
         if rule.column:
-            truth = holds(single_values(corpus, key, False), key, rule)
+            truth = holds(single_values(corpus, key), key, rule)
         else:
             found = cells(corpus, key)
             found = found.with_columns(value=holds(found["value"], key, rule))
@@ -173,4 +164,4 @@ def label_turns(corpus: Corpus, name: str) -> tuple[pl.Series, set[str]]:
         turns = turns.select("dialogue").join(
             known, on="dialogue", how="left", maintain_order="left"
         )
-    return class_names(turns[key]).alias("label"), columns_read(corpus, key)
+    return class_names(turns[key]).alias("label"), same_columns(corpus, key)

@@ -1,8 +1,10 @@
 """What every step of reading one corpus shares: its settings, its notes and each row's origin."""
 
+import json
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
+from typing import Any
 
 import polars as pl
 
@@ -16,6 +18,14 @@ MAX_ROWS = 100_000_000
 MAX_COLUMNS = 1_000
 
 Kinds = Mapping[str, Mapping[str, Kind]]
+
+
+class UnclearError(InputError):
+    """The files can be read two ways. The setting `key` decides, and `usual` is the likelier."""
+
+    def __init__(self, message: str, key: str = "", usual: Any = None) -> None:
+        super().__init__(message)
+        self.key, self.usual = key, usual
 
 
 @dataclass
@@ -63,10 +73,22 @@ def place(frame: pl.DataFrame, faulty: pl.Series) -> str:
     return f"{frame[FILE][first]}, row {frame[ROW][first]}"
 
 
+def first_fault(frame: pl.DataFrame, name: str, faulty: pl.Series) -> str:
+    return f"{place(frame, faulty)}: '{str(frame[name].filter(faulty)[0])[:60]}' in column '{name}'"
+
+
 def refuse(frame: pl.DataFrame, name: str, faulty: pl.Series, problem: str) -> None:
     if faulty.any():
-        value = str(frame[name].filter(faulty)[0])[:60]
-        raise InputError(f"{place(frame, faulty)}: '{value}' in column '{name}' {problem}")
+        raise InputError(f"{first_fault(frame, name, faulty)} {problem}")
+
+
+def ask(frame: pl.DataFrame, name: str, unclear: pl.Series, key: str, *choices: object) -> None:
+    if unclear.any():
+        options = " or ".join(map(json.dumps, choices))
+        message = (
+            f"{first_fault(frame, name, unclear)} can be read two ways. Set `{key}` to {options}."
+        )
+        raise UnclearError(message, key, choices[0])
 
 
 def check_size(source: str, rows: int, columns: int) -> None:
@@ -97,5 +119,7 @@ def located(frame: pl.DataFrame, source: str, reading: Reading) -> pl.DataFrame:
     """A frame of raw rows under column keys, with the origin of each row."""
     check_size(source, frame.height, frame.width)
     keys = unique_keys(frame.columns, source, reading)
-    frame = pl.DataFrame(dict(zip(keys, frame.get_columns(), strict=True)))
+    if keys != frame.columns:
+        frame = frame.clone()
+        frame.columns = keys
     return frame.with_row_index(ROW, 1).with_columns(pl.lit(source, pl.Categorical).alias(FILE))

@@ -47,7 +47,9 @@ def documents(text: IO[str], source: str) -> Iterator[Any]:
 def leaves(value: Any, name: str, in_list: bool, depth: int, row: Record, source: str) -> None:
     if depth > MAX_DEPTH:
         raise too_deep(source)
-    if isinstance(value, dict):
+    if type(value) is str and not in_list and value.isascii():  # nearly every value
+        row[name] = value
+    elif isinstance(value, dict):
         for key, inner in value.items():
             leaves(inner, f"{name}.{key}" if name else key, in_list, depth + 1, row, source)
     elif isinstance(value, list):
@@ -74,40 +76,44 @@ def flatten(record: Any, source: str, number: int) -> Record:
         )
     row: Record = {FILE: source, ROW: number}
     for key, value in record.items():
-        name = column_key(key) or "unnamed"
+        name = key.lower() or "unnamed"
         if value == []:
             row[name] = []
         leaves(value, name, False, 1, row, source)
     return row
 
 
+def to_series(cells: list[Any]) -> pl.Series:
+    if not any(isinstance(cell, list) for cell in cells):
+        return pl.Series(cells, dtype=pl.String)
+    # Going through JSON is many times faster than polars' own conversion of Python lists.
+    lists = [json.dumps([cell] if isinstance(cell, str) else cell) for cell in cells]
+    return pl.Series(lists, dtype=pl.String).str.json_decode(pl.List(pl.String))
+
+
 def to_frame(rows: Iterable[Record]) -> pl.DataFrame:
-    columns: dict[str, list[Any]] = {FILE: [], ROW: []}
-    keys = {FILE: FILE, ROW: ROW}
-    count = 0
-    for count, row in enumerate(rows, 1):
+    """Events of mixed kinds have many keys, each on few rows, so only filled cells are gathered."""
+    cells: dict[str, dict[int, Any]] = {FILE: {}, ROW: {}}
+    spellings = dict(cells)
+    for at, row in enumerate(rows):
         for name, value in row.items():
-            if name not in keys:
-                keys[name] = column_key(name)
-                columns.setdefault(keys[name], [])
-                check_size(row[FILE], count, len(columns) - 2)
-            cells = columns[keys[name]]
-            if len(cells) < count:
-                cells += [None] * (count - 1 - len(cells))
-                cells.append(value)
-    frame = {ROW: pl.Series(columns.pop(ROW), dtype=pl.UInt32)}
-    frame[FILE] = pl.Series(columns.pop(FILE), dtype=pl.Categorical)
-    for name, cells in columns.items():
-        cells += [None] * (count - len(cells))
-        if any(isinstance(cell, list) for cell in cells):
-            lists = [[cell] if isinstance(cell, str) else cell for cell in cells]
-            frame[name] = list_series(lists)
-        else:
-            frame[name] = pl.Series(cells, dtype=pl.String)
+            if name not in spellings:
+                spellings[name] = cells.setdefault(column_key(name), {})
+                check_size(row[FILE], at, len(cells) - 2)
+            spellings[name][at] = value
+    frame = {
+        ROW: pl.Series(list(cells.pop(ROW).values()), dtype=pl.UInt32),
+        FILE: pl.Series(list(cells.pop(FILE).values()), dtype=pl.Categorical),
+    }
+    nowhere = pl.repeat(None, len(frame[ROW]), dtype=pl.UInt32, eager=True)
+    parents = {name.rpartition(".")[0] for name in cells}
+    for name, found in cells.items():
+        if name in parents and not any(found.values()):  # only ever an empty list or a null
+            continue
+        frame[name] = to_series(list(found.values()))
+        if len(found) < len(nowhere):
+            places = nowhere.clone().scatter(list(found), pl.int_range(len(found), eager=True))
+            rare = frame[name].dtype == pl.String and len(found) < len(nowhere) / 10
+            # An empty cell takes 4 bytes as a category, and 16 as a string.
+            frame[name] = (frame[name].cast(pl.Categorical) if rare else frame[name]).gather(places)
     return pl.DataFrame(frame)
-
-
-def list_series(lists: list[list[str] | None]) -> pl.Series:
-    """Going through JSON is many times faster than polars' own conversion of Python lists."""
-    encoded = [None if items is None else json.dumps(items) if items else "[]" for items in lists]
-    return pl.Series(encoded, dtype=pl.String).str.json_decode(pl.List(pl.String))

@@ -58,9 +58,9 @@ def sources(frame: pl.DataFrame, table: str, reading: Reading) -> dict[str, str]
     for role, name in named.items():
         either_table = role in OF_DIALOGUE or (role == "start" and table == "dialogues")
         needed = reading.known is None or role in ("turn", "role", "start")
-        if needed and not either_table and name not in present:
-            if role not in found or table == "turns":
-                raise missing_column(frame, name, f"columns.{SETTING.get((table, role), role)}")
+        unplayed = role not in found or (table == "turns" and name not in present)
+        if needed and unplayed and not either_table:
+            raise missing_column(frame, name, f"columns.{SETTING.get((table, role), role)}")
     return found
 
 
@@ -85,14 +85,14 @@ def dialogue_key(frame: pl.DataFrame, found: dict[str, str], reading: Reading) -
     return pl.concat_str(escaped, separator="/")
 
 
-def role_value(frame: pl.DataFrame, role: str, name: str, reading: Reading) -> pl.Expr:
+def role_value(frame: pl.DataFrame, role: str, name: str, reading: Reading) -> pl.Expr | pl.Series:
     value, dtype = column(name), frame[name].dtype
     if role in TIMES:
-        return pl.lit(seconds(frame, name, reading))
+        return seconds(frame, name, reading)
     if role in NUMBERS:
         fix = f", or, if this is not the {role}, set `ignore: [{name}]`"
         found = numbers(frame, name, reading, fix)
-        return pl.lit(found.cast(pl.Boolean if role == "open" else pl.Float64))
+        return found.cast(pl.Boolean if role == "open" else pl.Float64)
     if role == "system_acts":
         acts = value if dtype == pl.List else value.cast(pl.String).str.extract_all(ACT)
         return acts.cast(pl.List(pl.String)).fill_null([])
@@ -113,10 +113,11 @@ def assign_roles(
         if role in frame and role not in found.values()
     }
     aliases = {name: values[role] for role, name in found.items() if name not in ROLES[table]}
-    stale = [role for role in ROLES[table] if role in frame and role not in found]
+    stale = {"dialogue", *ROLES[table]} - found.keys()
     frame = frame.with_columns(
         **{KEY: dialogue_key(frame, found, reading)} | displaced | aliases | values
-    ).drop(*stale, "dialogue", strict=False)
+    )
+    frame = frame[[name for name in frame.columns if name not in stale]]
     frame = reading.keep(frame, frame[KEY].is_not_null(), f"{table} without a dialogue")
     return frame, {*aliases, *reading.key_names()}
 
@@ -127,10 +128,8 @@ def passes(frame: pl.DataFrame, name: str, condition: Condition, reading: Readin
         avoided = condition.is_not is not None
         found = passes(items, name, condition, reading)
         hits = items["PARENT"].filter(~found if avoided else found)
-        return (
-            pl.int_range(frame.height, dtype=hits.dtype, eager=True).is_in(hits.implode())
-            != avoided
-        )
+        rows = frame.with_row_index("PARENT")["PARENT"]
+        return rows.is_in(hits.implode()) != avoided
     numeric = LIMITS.keys() & condition.tests().keys()
     values = numbers(frame, name, reading) if numeric else frame[name]
     return matches(values, condition).fill_null(list(condition.tests()) == ["is_not"])
@@ -146,12 +145,15 @@ def conditions(frame: pl.DataFrame, reading: Reading) -> dict[str, Condition]:
 
 
 def filter_rows(frame: pl.DataFrame, table: str, reading: Reading) -> pl.DataFrame:
-    for name, condition in conditions(frame, reading).items():
+    if not (filters := conditions(frame, reading)):
+        return frame
+    kept = frame[FILE].is_not_null()
+    for name, condition in filters.items():
         wanted = passes(frame, name, condition, reading)
         if not wanted.any():
             seen = ", ".join(map(str, frame[name].drop_nulls().unique(maintain_order=True)[:10]))
             raise InputError(
                 f"No row of {frame[FILE][0]} passes `where` on '{name}', which holds: {seen}."
             )
-        frame = reading.keep(frame, wanted, f"{table} that fail `where` on '{name}'")
-    return frame
+        kept &= wanted
+    return reading.keep(frame, kept, f"{table} that fail `where` on {', '.join(filters)}")

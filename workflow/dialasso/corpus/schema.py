@@ -17,6 +17,7 @@ then by turn. Scores are natural logs, and an arc without a word has a null `wor
 
 import json
 import re
+import unicodedata
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import Literal
@@ -51,7 +52,7 @@ class Corpus:
 
 def column_key(name: str) -> str:
     """The spelling under which a column is stored and looked up."""
-    return re.sub(r"\s+", "_", name.strip().lower())
+    return re.sub(r"\s+", "_", unicodedata.normalize("NFKC", name).strip().lower())
 
 
 def save_corpus(corpus: Corpus, paths: Mapping[str, FilePath]) -> None:

@@ -1,18 +1,11 @@
-"""Put rows in order, cut them into dialogues, and make one turn of each user row."""
+"""Put rows in order, cut them into dialogues, and number them."""
 
 import polars as pl
 
 from dialasso.corpus.label_settings import seconds_in
-from dialasso.corpus.reading import FILE, Reading, column, data_columns, place, refuse
-from dialasso.corpus.roles import KEY, OF_DIALOGUE
-from dialasso.corpus.values import comparable, listed
+from dialasso.corpus.reading import FILE, Reading, column, data_columns, refuse
+from dialasso.corpus.roles import KEY
 from dialasso.errors import InputError
-
-CLOSING = "closing_"  # starts the dialogue columns that hold system rows after the last turn
-USERS = [
-    *("user", "human", "customer", "caller", "client"),
-    *("student", "learner", "child", "patient", "visitor"),
-]
 
 
 def begins(name: str) -> pl.Expr:
@@ -23,11 +16,17 @@ def last_time(frame: pl.DataFrame) -> pl.Expr:
     return pl.max_horizontal(name for name in ("start", "end") if name in frame)
 
 
+def rising(values: pl.Series) -> bool:
+    return not values.null_count() and values.is_sorted()
+
+
 def in_order(rows: pl.DataFrame, reading: Reading) -> pl.DataFrame:
     """Dialogues as they first appear; within one by turn, else by time, else as in the file."""
+    by = "turn" if "turn" in rows else "start"
+    if rows[KEY].n_unique() == 1 and (by not in rows or rising(rows[by])):
+        return rows
     order = {"FIRST": pl.col("AT").min().over(KEY)}
     if "turn" in rows:
-        rows = reading.keep(rows, rows["turn"].is_not_null(), "turns without a turn number")
         order["ORDER"] = pl.col("turn")
     elif "start" in rows:
         order["ORDER"] = pl.col("start")
@@ -46,7 +45,7 @@ def in_order(rows: pl.DataFrame, reading: Reading) -> pl.DataFrame:
 
 def without_repeats(rows: pl.DataFrame, reading: Reading) -> pl.DataFrame:
     order = next((name for name in ("turn", "start") if name in rows), None)
-    if order is None:
+    if order is None or rows[order].n_unique() == rows.height:
         return rows
     tied = ~begins(KEY) & ~begins(order)
     if not rows.select(tied.any()).item():
@@ -93,77 +92,9 @@ def varying(rows: pl.DataFrame, names: list[str]) -> list[str]:
     return [name for name in names if (rows[name].ne_missing(rows[name].shift()) & inside).any()]
 
 
-def system_columns(rows: pl.DataFrame, free: list[str], reading: Reading) -> dict[str, pl.Expr]:
-    """What to gather from the system's rows before a turn."""
-    if reading.known is None:
-        names = varying(rows, free)
-    else:
-        wanted = {name for kinds in reading.known.values() for name in kinds}
-        names = [name for name in free if f"system_{name}" in wanted]
-    gathered = {
-        f"system_{name}": (
-            column(name).explode() if rows[name].dtype == pl.List else column(name)
-        ).drop_nulls()
-        for name in names
-    }
-    summaries = {
-        "text": pl.col("text").str.join(" "),
-        "start": pl.col("start").min(),
-        "end": pl.col("end").max(),
-    }
-    gathered |= {f"system_{name}": value for name, value in summaries.items() if name in rows}
-    if "start" in rows and "end" not in rows:  # A typed message ends when it is sent.
-        gathered["system_end"] = pl.col("start").max()
-    gathered = {name: value for name, value in gathered.items() if name not in rows}
-    if "system_acts" in rows:
-        gathered["SYSTEM_ACTS"] = pl.col("system_acts").explode().drop_nulls()
-    return gathered
-
-
-def merge_parties(
-    rows: pl.DataFrame, free: list[str], reading: Reading
-) -> tuple[pl.DataFrame, pl.DataFrame]:
-    """The user's rows with the system's before each, and per dialogue the system's last rows."""
-    settings, role = reading.settings, comparable(rows["role"])
-    user = role.is_in(listed(USERS if settings.user is None else settings.user))
-    if not user.any():
-        raise InputError(
-            f"{rows[FILE][0]} has no row of the user's. Set `user` to the user's value in the role "
-            f"column ({', '.join(role.drop_nulls().unique().sort()[:10])}), or, if it does not "
-            "tell the parties apart, list that column under `ignore`."
-        )
-    system = ~user if settings.system is None else role.is_in(listed(settings.system))
-    rows = reading.keep(rows.with_columns(USER=user), user | system, "rows of neither party")
-    if reading.known is None and (
-        silent := rows["dialogue"].n_unique() - rows.filter("USER")["dialogue"].n_unique()
-    ):
-        reading.note(silent, "Left out dialogues in which the user has no row")
-    rows = rows.with_columns(
-        *(
-            pl.coalesce(name, pl.col(name).drop_nulls().first().over("dialogue"))
-            for name in OF_DIALOGUE
-            if name in rows and name != "speaker"
-        ),
-        TURN=(begins("dialogue") | pl.col("USER").shift(fill_value=False)).cum_sum(),
-    )
-    gathered = system_columns(rows, free, reading)
-    said = rows.filter(~pl.col("USER")).group_by("TURN", "dialogue").agg(**gathered)
-    turns = rows.filter("USER").join(
-        said, on=["TURN", "dialogue"], how="left", maintain_order="left"
-    )
-    if "SYSTEM_ACTS" in gathered:
-        acts = pl.concat_list(pl.col("SYSTEM_ACTS").fill_null([]), "system_acts")
-        turns, said = (
-            turns.with_columns(system_acts=acts),
-            said.rename({"SYSTEM_ACTS": "system_acts"}),
-        )
-    if reading.known is not None:
-        return turns, pl.DataFrame()
-    after = ~rows["TURN"].is_in(turns["TURN"].implode())
-    if after.any():
-        reading.note(
-            int(after.sum()),
-            f"System rows after the user's last, which only labels read (first at {place(rows, after)})",
-        )
-    closing = said.join(turns, on="TURN", how="anti").drop("TURN")
-    return turns, closing.rename(lambda name: name if name == "dialogue" else CLOSING + name)
+def numbered(turns: pl.DataFrame) -> pl.DataFrame:
+    """Count each dialogue's turns from 0. NUMBER keeps the raw number, for the other tables."""
+    position = pl.int_range(pl.len(), dtype=pl.Int32)
+    first = pl.when(begins("dialogue")).then(position).forward_fill()
+    raw = {"NUMBER": pl.col("turn")} if "turn" in turns else {}
+    return turns.with_columns(**raw, turn=position - first)

@@ -27,6 +27,8 @@ def for_table(setting: str | Mapping, table: str) -> str | None:
 
 def plain_columns(frame: pl.DataFrame, source: str, reading: Reading) -> pl.DataFrame:
     """Spread a typed frame's structs into dotted columns, and set aside what no kind fits."""
+    if all(dtype.is_numeric() or dtype in (pl.String, pl.Boolean) for dtype in frame.dtypes):
+        return located(frame, source, reading)
     columns, pending = [], frame.get_columns()[::-1]
     while pending:
         values = pending.pop()

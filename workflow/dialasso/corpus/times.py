@@ -6,9 +6,8 @@ from datetime import UTC, datetime
 
 import polars as pl
 
-from dialasso.corpus.reading import Reading, refuse
+from dialasso.corpus.reading import Reading, ask, refuse
 from dialasso.corpus.values import number_text, numbers
-from dialasso.errors import InputError
 
 DAY = 86400
 FIRST_DATE = 1e8  # 1973. Smaller times are offsets, which cannot order dialogues.
@@ -55,7 +54,7 @@ def midnights(frame: pl.DataFrame, name: str, dates: pl.Series, reading: Reading
         one_live_day = reading.known is not None and len(distinct) == 1
         if failures[True] == failures[False] and not dotted and not one_live_day:
             both = dates.is_in([date for date in distinct if read[True][date] != read[False][date]])
-            refuse(frame, name, both, "can be read two ways. Set `day_first` to true or false.")
+            ask(frame, name, both, "day_first", False, True)
     return dates.replace_strict(read[order] | {"": 0.0}, default=None, return_dtype=pl.Float64)
 
 
@@ -66,11 +65,10 @@ def from_numbers(values: pl.Series, frame: pl.DataFrame, reading: Reading) -> pl
     if unit or not values.count():
         return values / 1000 if unit == "milliseconds" else values
     low, high = float(values.min()), float(values.max())  # type: ignore[arg-type]
-    if reading.known is None and low > 36526 and high < 51136:  # the years 2000 to 2039
-        raise InputError(
-            f"{frame['FILE'][0]}: the times in '{values.name}', such as {low:g}, may be a "
-            "spreadsheet's serial dates. Set `time_unit` to days or seconds."
-        )
+    if (
+        reading.known is None and low > 36526 and high < 51136
+    ):  # the years 2000 to 2039, as serial dates
+        ask(frame, values.name, values.is_not_null(), "time_unit", "days", "seconds")
     scale = next((scale for scale in (1e9, 1e6, 1e3) if high > FIRST_DATE * scale), 1)
     return values / scale if scale > 1 else values
 

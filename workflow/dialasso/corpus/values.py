@@ -1,12 +1,13 @@
 """Cells as people write them, turned into ids, categories, numbers and truth values."""
 
+import math
 import operator
 from typing import Any
 
 import polars as pl
 
 from dialasso.corpus.label_settings import YES_NO, Condition, spelling
-from dialasso.corpus.reading import FILE, ROW, Reading, data_columns, refuse
+from dialasso.corpus.reading import FILE, ROW, Reading, ask, data_columns, refuse
 
 UNKNOWN = ["", ".", "-", "--", "?", "na", "n/a", "#n/a", "nan"]
 NO_NUMBER = [*UNKNOWN, "null", "none", "\\n", "#div/0!", "#value!", "#num!", "#ref!"]
@@ -73,8 +74,9 @@ def has_decimal_commas(frame: pl.DataFrame) -> bool:
 
 
 def finite(numbers: pl.Series) -> pl.Series:
-    fine = numbers.is_finite()
-    return numbers if fine.all() else numbers.set(~fine.fill_null(True), None)
+    if math.isfinite(numbers.sum()):
+        return numbers
+    return numbers.set(~numbers.is_finite().fill_null(True), None)
 
 
 def numbers(frame: pl.DataFrame, name: str, reading: Reading, fix: str = "") -> pl.Series:
@@ -105,7 +107,7 @@ def numbers(frame: pl.DataFrame, name: str, reading: Reading, fix: str = "") -> 
         else:
             mark = "."
             both = (point != comma) & text.str.contains(",")
-            refuse(frame, name, both, "can be read two ways. Set `decimal` to ',' or '.'.")
+            ask(frame, name, both, "decimal", ".", ",")
     unread = text.is_not_null() & read[mark].is_null()
     refuse(frame, name, unread, f"is not a number. Correct or empty the cell{fix}.")
     return finite(read[mark]).alias(name)

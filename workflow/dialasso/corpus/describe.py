@@ -1,0 +1,68 @@
+"""What was understood of a corpus, in lines for a person to check."""
+
+import polars as pl
+
+from dialasso.corpus.schema import TABLES, Corpus, Kind
+
+MEANINGS = {
+    "dialogue": "the dialogue's id",
+    "speaker": "the user",
+    "turn": "the turn's position",
+    "text": "what was said",
+    "start": "when it began",
+    "end": "when it ended",
+    "system_text": "what the system said before",
+    "system_start": "when the system began",
+    "system_end": "when the system ended",
+    "system_acts": "the system's acts",
+    "transcript": "what was really said",
+    "split": "train, dev or test",
+    "planned_turns": "the planned length",
+    "open": "whether it is still going on",
+    "word": "the word",
+}
+
+
+def summary(values: pl.Series, kind: Kind) -> str:
+    if values.dtype == pl.Boolean:
+        found = f"yes or no, {values.sum():,} yes"
+    elif kind == "number":
+        found = f"number from {values.min():g} to {values.max():g}"  # type: ignore[str-bytes-safe]
+    elif kind == "text":
+        found = "free text, for its statistics"
+    else:
+        levels = (values.explode() if kind == "tags" else values).drop_nulls().unique().sort()
+        shown = ", ".join(level[:24] for level in levels[:4]) + (", ..." if len(levels) > 4 else "")
+        found = f"{kind} with {len(levels)} values ({shown})"
+    return found + (f"; {values.null_count():,} empty" if values.null_count() else "")
+
+
+def column_lines(corpus: Corpus, table: str) -> list[str]:
+    """The columns that are used. The notes name the others, with the reason."""
+    frame, kinds = getattr(corpus, table), corpus.kinds.get(table, {})
+    roles = [name for name in frame.columns if name in MEANINGS and name not in kinds]
+    lines = {}
+    for name in frame.columns:
+        twin = next((role for role in roles if frame[role].equals(frame[name])), None)
+        if name in kinds:
+            lines[name] = summary(frame[name], kinds[name])
+        elif twin and (table == "dialogues" or name not in ("dialogue", "turn")):
+            lines[name] = MEANINGS[name] if name in roles else f"read as {twin}"
+    width = max(map(len, lines), default=0)
+    return [f"  {name:<{width}}  {meaning}" for name, meaning in lines.items()]
+
+
+def describe(corpus: Corpus) -> list[str]:
+    counts = [f"{rows:,} {table}" for table in TABLES if (rows := getattr(corpus, table).height)]
+    counts.insert(2, f"{corpus.dialogues['speaker'].n_unique():,} speakers")
+    lengths = corpus.turns["dialogue"].unique_counts().sort()
+    lines = [
+        ", ".join(counts) + (" (simulated)" if corpus.simulated else ""),
+        f"Turns in a dialogue: {lengths[0]} to {lengths[-1]}, median {lengths.median():g}",  # type: ignore[str-bytes-safe]
+    ]
+    for table in ("dialogues", "turns", "words"):
+        if getattr(corpus, table).height and (columns := column_lines(corpus, table)):
+            lines += [f"Columns of the {table}:", *columns]
+    if corpus.notes:
+        lines += ["Notes:", *(f"  {note}" for note in corpus.notes)]
+    return lines
