@@ -7,17 +7,17 @@ added to it and removed from it, and conjugate directions make up for its age.
 from typing import NamedTuple
 
 import numpy as np
-from numba import njit
 
+from dialasso.linear.compiling import kernel
 from dialasso.linear.design import Columns
+from dialasso.linear.problem import Point, Problem
+from dialasso.linear.sparse import Sparse
 
 CAPACITY = 2056  # of the factor; not a power of two, whose rows would share cache lines
 BATCH = 96  # columns that join the factor together
 DAMPING = 1e-5  # covers the rounding of the single-precision Gram matrix
 MAX_STEPS = 300
 INTERCEPT = -1
-
-kernel = njit(cache=True, nogil=True, fastmath={"reassoc", "contract"}, error_model="numpy")
 
 
 class Factor(NamedTuple):
@@ -34,7 +34,13 @@ class Factor(NamedTuple):
     contains: np.ndarray  # by column
 
 
-def empty_factor(n_rows: int, n_columns: int) -> Factor:
+def empty_factor(problem: Problem) -> Factor | None:
+    """None for a problem that this solver does not take."""
+    n_rows, n_columns = problem.matrix.shape
+    binary, norm = len(problem.labels.totals) == 2, problem.norm
+    separable = n_columns and norm.l1 and not norm.radii.any()
+    if not (binary and separable) or isinstance(problem.matrix, Sparse):
+        return None
     capacity = min(n_columns + 1, CAPACITY)
     return Factor(
         np.empty((capacity, capacity)),
@@ -47,6 +53,26 @@ def empty_factor(n_rows: int, n_columns: int) -> Factor:
         np.zeros(1, np.int64),
         np.zeros(n_columns, np.bool_),
     )
+
+
+def descend(
+    problem: Problem, point: Point, strength: float, tol: float, factor: Factor
+) -> tuple[np.ndarray, np.ndarray] | None:
+    """Better weights and intercept, or None if the support has outgrown the factor."""
+    norm, labels = problem.norm, problem.labels
+    level, both = strength * norm.factors[0], np.append(point.weights, point.intercept)
+    targets = labels.shares * (2 * labels.codes - 1)
+    fits = _descend(
+        problem.matrix.columns,
+        targets,
+        both,
+        point.correlations[0],
+        factor,
+        level * norm.l1,
+        level * norm.ridge,
+        tol,
+    )
+    return (both[None, :-1], both[-1:]) if fits else None
 
 
 @kernel
@@ -234,7 +260,7 @@ def _differentiate(
 
 
 @kernel
-def descend(
+def _descend(
     X: Columns,
     targets: np.ndarray,
     weights: np.ndarray,

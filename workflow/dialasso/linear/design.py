@@ -86,18 +86,28 @@ class Design:
         weights = np.asarray(weights, dtype=float)
         if weights.ndim not in (1, 2) or len(weights) != self.shape[1]:
             raise ValueError(f"cannot multiply a design of shape {self.shape} by {weights.shape}")
-        by_class = np.ascontiguousarray(np.atleast_2d(weights.T))
-        out = np.zeros((len(by_class), self.shape[0]))
-        for class_weights, scores in zip(by_class, out, strict=True):
+        scores = self.scores(np.ascontiguousarray(np.atleast_2d(weights.T)))
+        return scores[0] if weights.ndim == 1 else scores.T
+
+    def scores(self, weights: np.ndarray) -> np.ndarray:
+        """WXᵀ for W of shape k × columns."""
+        out = np.zeros((len(weights), self.shape[0]))
+        for class_weights, scores in zip(weights, out, strict=True):
             _multiply(*self.columns, self.edges.shape[1] + 1, class_weights, scores)
-        return out[0] if weights.ndim == 1 else np.ascontiguousarray(out.T)
+        return out
 
     def correlate(self, residuals: np.ndarray) -> np.ndarray:
-        """XᵀR for R of shape rows × k."""
-        out = np.empty((residuals.shape[1], self.shape[1]))
-        for residual, sums in zip(np.ascontiguousarray(residuals.T), out, strict=True):
+        """RX for R of shape k × rows."""
+        out = np.empty((len(residuals), self.shape[1]))
+        for residual, sums in zip(residuals, out, strict=True):
             _correlate(*self.columns, self.edges.shape[1] + 1, residual, sums)
-        return np.ascontiguousarray(out.T)
+        return out
+
+    def moments(self, masses: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """MX and M(X²). The latter is exact for thresholds; for the rest it takes X² to be 1."""
+        terms, first, total = self.terms, self.correlate(masses), masses.sum(axis=1, keepdims=True)
+        skew = np.where(np.isnan(terms.cut), 0, (1 - 2 * terms.mean) / terms.scale)
+        return first, np.maximum(total + skew * first, 1.1 * first**2 / total)
 
     @property
     def columns(self) -> Columns:

@@ -1,12 +1,24 @@
-"""The weighted log-loss and its dual. One column of scores is the log-odds of the second class."""
+"""The weighted log-loss and its dual.
 
+Scores are classes × rows. With two classes there is one row of them: the log-odds of the second.
+"""
+
+from math import factorial
 from typing import NamedTuple
 
 import numpy as np
-from numba import njit
 from numpy.typing import ArrayLike
 
-kernel = njit(cache=True, nogil=True, fastmath={"reassoc", "contract"}, error_model="numpy")
+from dialasso.linear.compiling import kernel
+
+CHUNK = 256  # rows that stay in cache through all the passes of a softmax
+TAYLOR = np.array([1 / factorial(power) for power in range(12, -1, -1)])
+
+
+class Loss(NamedTuple):
+    value: float
+    probabilities: np.ndarray  # classes × rows
+    residuals: np.ndarray  # share·(y − p), the negative gradient in the scores
 
 
 class Labels(NamedTuple):
@@ -43,100 +55,137 @@ def null_intercept(labels: Labels) -> np.ndarray:
 
 
 @kernel
-def evaluate(labels: Labels, scores: np.ndarray, intercept: np.ndarray) -> tuple[float, np.ndarray]:
-    """The loss, and the probabilities as rows × classes."""
-    n_classes = len(labels.totals)
-    probabilities, loss = np.zeros((len(scores), n_classes)), 0.0
-    first = n_classes - len(intercept)
-    for row in range(len(scores)):
-        top, others = 0, 0.0
-        for k in range(first, n_classes):
-            probabilities[row, k] = scores[row, k - first] + intercept[k - first]
-            top = k if probabilities[row, k] > probabilities[row, top] else top
-        highest, own = probabilities[row, top], probabilities[row, labels.codes[row]]
-        for k in range(n_classes):
-            probabilities[row, k] = np.exp(probabilities[row, k] - highest) if k != top else 0.0
-            others += probabilities[row, k]
-        probabilities[row, top] = 1.0
-        for k in range(n_classes):
-            probabilities[row, k] *= 1 / (1 + others)
-        loss += labels.shares[row] * (np.log1p(others) + (highest - own))
-    return loss, probabilities
+def _exp(values: np.ndarray) -> None:
+    """exp in place for values <= 0, as 2ⁿ·exp(rest). Unlike the C library's, it vectorizes."""
+    for index in range(len(values)):
+        value = max(values[index], -700.0)
+        power = np.int32(value * 1.4426950408889634 - 0.5)
+        rest, series = value - power * 0.6931471805599453, 0.0
+        for coefficient in TAYLOR:
+            series = series * rest + coefficient
+        values[index] = series * np.int64((np.int64(power) + 1023) << 52).view(np.float64)
 
 
 @kernel
-def residuals(labels: Labels, probabilities: np.ndarray) -> np.ndarray:
-    """share·(y − p), the negative gradient in the scores."""
-    n_rows, n_classes = probabilities.shape
-    first = 1 if n_classes == 2 else 0
-    out = np.empty((n_rows, n_classes - first))
-    for row in range(n_rows):
-        code, wrong = labels.codes[row], 0.0  # summed, since 1 − p cancels when p is near 1
+def evaluate(labels: Labels, scores: np.ndarray, intercept: np.ndarray) -> Loss:
+    n_classes, n_rows = len(labels.totals), scores.shape[1]
+    first = n_classes - len(scores)
+    probabilities, residuals = np.empty((n_classes, n_rows)), np.empty(scores.shape)
+    tops, owns, wrongs, value = np.empty(CHUNK), np.empty(CHUNK), np.empty(CHUNK), 0.0
+    for start in range(0, n_rows, CHUNK):
+        rows = slice(start, start + CHUNK)
+        codes, shares = labels.codes[rows], labels.shares[rows]
+        for row in range(len(codes)):
+            tops[row], owns[row], wrongs[row] = 0.0 if first else -np.inf, 0.0, 0.0
+        for k in range(len(scores)):
+            score, shift = scores[k, rows], intercept[k]
+            for row in range(len(codes)):
+                tops[row] = max(tops[row], score[row] + shift)
         for k in range(n_classes):
-            wrong += probabilities[row, k] if k != code else 0.0
-        for k in range(first, n_classes):
-            out[row, k - first] = labels.shares[row] * (
-                wrong if k == code else -probabilities[row, k]
-            )
-    return out
+            odds, score = probabilities[k, rows], scores[k - first, rows]
+            shift = intercept[k - first]
+            for row in range(len(codes)):
+                odds[row] = (score[row] + shift if k >= first else 0.0) - tops[row]
+                owns[row] += odds[row] * (codes[row] == k)
+            _exp(odds)
+            for row in range(len(codes)):
+                wrongs[row] += odds[row] * (codes[row] != k)
+        # The wrong classes are summed apart, since 1 − p cancels when p is near 1.
+        for row in range(len(codes)):
+            right = probabilities[codes[row], start + row]
+            others = wrongs[row] if right == 1 else wrongs[row] + right - 1
+            value += shares[row] * (np.log1p(others) - owns[row])
+            tops[row] = 1 / (wrongs[row] + right)
+        for k in range(n_classes):
+            odds, residual = probabilities[k, rows], residuals[k - first, rows]
+            for row in range(len(codes)):
+                odd, wrong = odds[row], wrongs[row]
+                residual[row] = shares[row] * tops[row] * (wrong if codes[row] == k else -odd)
+                odds[row] = odd * tops[row]
+    return Loss(value, probabilities, residuals)
 
 
-@kernel
-def centre(
-    labels: Labels, scores: np.ndarray, intercept: np.ndarray
-) -> tuple[float, np.ndarray, np.ndarray]:
+def centre(labels: Labels, scores: np.ndarray, intercept: np.ndarray) -> Loss:
     """Optimize `intercept` in place, so that each class's residuals sum to zero.
 
-    Returns the loss, probabilities and residuals there. The loss is infinite if that fails.
+    Only then are they a dual point. The loss is infinite should that fail.
     """
-    count = len(intercept)
-    first = len(labels.totals) - count
     for _ in range(200):
-        loss, probabilities = evaluate(labels, scores, intercept)
-        residual = residuals(labels, probabilities)
-        step, sizes, hessian = np.zeros(count), np.zeros(count), np.zeros((count, count))
-        for row in range(len(scores)):
-            for k in range(count):
-                step[k] += residual[row, k]
-                sizes[k] += abs(residual[row, k])
-        balanced = True
-        for k in range(count):
-            balanced &= abs(step[k]) <= 1e-11 * sizes[k] + 1e-15 * loss
-        if balanced:
-            return loss, probabilities, residual
-        for row in range(len(scores)):
-            for k in range(count):
-                mass = labels.shares[row] * probabilities[row, first + k]
-                hessian[k, k] += mass
-                for other in range(count):
-                    hessian[k, other] -= mass * probabilities[row, first + other]
-        for k in range(count):  # Gauss-Jordan, damped as a common shift changes nothing
-            hessian[k, k] += 1e-9 * sizes[k] + 1e-300
-            for other in range(count):
-                ratio = hessian[other, k] / hessian[k, k] if other != k else 0.0
-                step[other] -= ratio * step[k]
-                for column in range(count):
-                    hessian[other, column] -= ratio * hessian[k, column]
-        longest = 1.0
-        for k in range(count):
-            step[k] /= hessian[k, k]
-            longest = max(longest, abs(step[k]))
-        for k in range(count):
-            intercept[k] += step[k] / longest
-    return np.inf, probabilities, residual
+        loss = evaluate(labels, scores, intercept)
+        if _improve_intercept(labels, loss, intercept):
+            return loss
+    return loss._replace(value=np.inf)
+
+
+@kernel
+def _improve_intercept(labels: Labels, loss: Loss, intercept: np.ndarray) -> bool:
+    """Take a Newton step, or return True if none is needed."""
+    count, balanced = len(intercept), True
+    probabilities = loss.probabilities[len(labels.totals) - count :]
+    system = np.zeros((count, count + 1))  # the Hessian, and the gradient beside it
+    for k in range(count):
+        total, size = 0.0, 0.0
+        for row in range(len(labels.codes)):
+            total, size = total + loss.residuals[k, row], size + abs(loss.residuals[k, row])
+        balanced &= abs(total) <= 1e-11 * size + 1e-15 * loss.value
+        system[k, k], system[k, count] = 1e-9 * size + 1e-300, total  # a common shift is free
+    if balanced:
+        return True
+    for k in range(count):
+        for other in range(len(labels.totals)):
+            both, place = 0.0, other - len(labels.totals) + count
+            if place != k:
+                for row in range(len(labels.codes)):
+                    both += (
+                        labels.shares[row] * probabilities[k, row] * loss.probabilities[other, row]
+                    )
+                system[k, k] += both
+                system[k, max(place, 0)] -= both * (place >= 0)
+    for k in range(count):  # Gauss and Jordan
+        for other in range(count):
+            ratio = system[other, k] / system[k, k] if other != k else 0.0
+            for column in range(count + 1):
+                system[other, column] -= ratio * system[k, column]
+    longest = 1.0
+    for k in range(count):
+        longest = max(longest, abs(system[k, count] / system[k, k]))
+    for k in range(count):
+        intercept[k] += system[k, count] / system[k, k] / longest
+    return False
 
 
 @kernel
 def entropy(labels: Labels, probabilities: np.ndarray, shrink: float) -> float:
     """The loss's part of the dual objective, at the residuals times `shrink`."""
     total = 0.0
-    for row in range(len(probabilities)):
+    for row in range(len(labels.codes)):
         wrong, nats = 0.0, 0.0
-        for k in range(probabilities.shape[1]):
-            mass = shrink * probabilities[row, k]
+        for k in range(len(probabilities)):
+            mass = shrink * probabilities[k, row]
             if k != labels.codes[row] and mass > 0:
                 wrong, nats = wrong + mass, nats - mass * np.log(mass)
         if wrong < 1:
             nats -= (1 - wrong) * np.log1p(-wrong)
         total += labels.shares[row] * nats
     return total
+
+
+@kernel
+def curvature(
+    labels: Labels, probabilities: np.ndarray, change: np.ndarray, shift: np.ndarray
+) -> tuple[float, float]:
+    """The second derivative as the scores move by `change` + `shift`, and their longest move."""
+    first, shares = len(probabilities) - len(change), labels.shares
+    means, sizes, total, longest = np.zeros(len(shares)), np.zeros(len(shares)), 0.0, 0.0
+    for k in range(len(change)):
+        probability, moves, offset = probabilities[first + k], change[k], shift[k]
+        for row in range(len(shares)):
+            move = moves[row] + offset
+            means[row] += probability[row] * move
+            sizes[row] += move**2
+            total += shares[row] * probability[row] * move**2
+    floor = 1e-14 * total
+    for row in range(len(shares)):
+        total -= shares[row] * means[row] ** 2
+        longest = max(longest, sizes[row] if shares[row] else 0.0)
+    return max(total, floor), np.sqrt(longest)

@@ -8,6 +8,7 @@ import numpy as np
 from scipy import sparse
 
 from dialasso.linear.design import Columns, Design, by_column
+from dialasso.linear.sparse import Sparse
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,32 +29,17 @@ class Dense:
     def take(self, columns: np.ndarray) -> "Dense":
         return Dense(self.values[columns])
 
-    def __matmul__(self, weights: np.ndarray) -> np.ndarray:
-        used = np.flatnonzero(weights.any(axis=1))
-        if 4 * len(used) < len(weights):
-            return self.values[used].T @ weights[used]
-        return self.values.T @ weights
+    def scores(self, weights: np.ndarray) -> np.ndarray:
+        used = np.flatnonzero(weights.any(axis=0))
+        if 4 * len(used) < len(self.values):
+            return weights[:, used] @ self.values[used]
+        return weights @ self.values
 
     def correlate(self, residuals: np.ndarray) -> np.ndarray:
-        return self.values @ residuals
+        return residuals @ self.values.T
 
-
-@dataclass(frozen=True, eq=False)
-class Sparse:
-    values: sparse.csc_array
-
-    @property
-    def shape(self) -> tuple[int, int]:
-        return self.values.shape
-
-    def take(self, columns: np.ndarray) -> "Sparse":
-        return Sparse(self.values[:, columns])
-
-    def __matmul__(self, weights: np.ndarray) -> np.ndarray:
-        return self.values @ weights
-
-    def correlate(self, residuals: np.ndarray) -> np.ndarray:
-        return self.values.T @ residuals
+    def moments(self, masses: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        return masses @ self.values.T, masses @ self.values.T**2
 
 
 Matrix = Design | Dense | Sparse

@@ -3,34 +3,32 @@
 from typing import NamedTuple
 
 import numpy as np
-from numba import njit
 from numpy.typing import ArrayLike
 
+from dialasso.linear.compiling import kernel
 from dialasso.linear.penalties import GroupLasso, Penalty
-
-kernel = njit(cache=True, nogil=True, fastmath={"reassoc", "contract"}, error_model="numpy")
 
 
 class Norm(NamedTuple):
-    """Σ factor·(l1·‖block‖₁ + ridge/2·‖block‖² + group·√size·‖block‖) over blocks of weights.
+    """Σ factor·(l1·‖block‖₁ + ridge/2·‖block‖² + radius·‖block‖) over blocks of weights.
 
-    Weights are columns × classes, flattened. Block b is `order[starts[b]:starts[b + 1]]`.
+    Weights are classes × columns, flattened. Block b is `order[starts[b]:starts[b + 1]]`.
     """
 
     l1: float
     ridge: float
-    group: float
     by_maximum: bool
     order: np.ndarray
     starts: np.ndarray
     factors: np.ndarray
+    radii: np.ndarray
 
 
 def lay_out(penalty: Penalty, shape: tuple[int, int], class_factors: ArrayLike | None) -> Norm:
     """Blocks are the penalty's groups, or the classes if it has none."""
     if not isinstance(penalty, Penalty):
         raise ValueError(f"penalty must be an object such as Lasso(), but is {penalty!r}")
-    n_columns, n_scores = shape
+    n_scores, n_columns = shape
     factors = np.ones(n_scores) if class_factors is None else np.asarray(class_factors, float)
     if factors.shape != (n_scores,) or not (np.isfinite(factors) & (factors > 0)).all():
         raise ValueError(
@@ -41,27 +39,27 @@ def lay_out(penalty: Penalty, shape: tuple[int, int], class_factors: ArrayLike |
         labels = _label_groups(penalty.groups, shape).ravel()
         order = np.argsort(labels, kind="stable")
         starts = np.append(np.flatnonzero(np.diff(labels[order], prepend=-1)), len(order))
-        spread = factors[order % n_scores]
+        spread = factors[order // max(n_columns, 1)]
         factors = spread[starts[:-1]]
         if (np.repeat(factors, np.diff(starts)) != spread).any():
             raise ValueError("class_factors do not go with groups that span classes")
     else:
-        order = np.arange(n_columns * n_scores).reshape(shape).T.ravel()
-        starts = np.arange(n_scores + 1) * n_columns
-    return Norm(l1, ridge, group, penalty.by_maximum, order, starts, factors)
+        order, starts = np.arange(n_scores * n_columns), np.arange(n_scores + 1) * n_columns
+    radii = group * np.sqrt(np.diff(starts))
+    return Norm(l1, ridge, penalty.by_maximum, order, starts, factors, radii)
 
 
 def _label_groups(groups: ArrayLike | None, shape: tuple[int, int]) -> np.ndarray:
-    n_columns, n_scores = shape
+    n_scores, n_columns = shape
     if groups is None:
-        return np.broadcast_to(np.arange(n_columns)[:, None], shape)
+        return np.broadcast_to(np.arange(n_columns), shape)
     groups = np.asarray(groups)
     if groups.shape not in ((n_columns,), (n_scores, n_columns)):
         raise ValueError(
             f"groups must have shape ({n_columns},) or {(n_scores, n_columns)}, not {groups.shape}"
         )
     labels = np.unique(groups, return_inverse=True)[1].reshape(groups.shape)
-    return labels.T if groups.ndim == 2 else labels[:, None] * n_scores + np.arange(n_scores)
+    return labels if groups.ndim == 2 else labels + n_columns * np.arange(n_scores)[:, None]
 
 
 @kernel
@@ -74,8 +72,8 @@ def value(norm: Norm, weights: np.ndarray) -> float:
             size = abs(weights[index])
             if size:
                 absolute, squares, largest = absolute + size, squares + size**2, max(largest, size)
-        length = np.sqrt(len(members)) * (largest if norm.by_maximum else np.sqrt(squares))
-        mixed = norm.l1 * absolute + norm.ridge / 2 * squares + norm.group * length
+        length = largest if norm.by_maximum else np.sqrt(squares)
+        mixed = norm.l1 * absolute + norm.ridge / 2 * squares + norm.radii[block] * length
         total += norm.factors[block] * mixed
     return total
 
@@ -86,7 +84,7 @@ def dual_norm(norm: Norm, correlations: np.ndarray, floor: float) -> float:
     highest = floor
     for block in range(len(norm.factors)):
         members = norm.order[norm.starts[block] : norm.starts[block + 1]]
-        radius, level = norm.group * np.sqrt(len(members)), highest * norm.factors[block]
+        radius, level = norm.radii[block], highest * norm.factors[block]
         if radius == 0:
             for index in members:
                 if abs(correlations[index]) > level * norm.l1:
@@ -106,9 +104,15 @@ def dual_norm(norm: Norm, correlations: np.ndarray, floor: float) -> float:
     return highest
 
 
+def dual_point(norm: Norm, correlations: np.ndarray, strength: float) -> tuple[float, float]:
+    """What to shrink the correlations by to make them feasible, and λ·penalty's conjugate there."""
+    if norm.ridge:
+        return 1.0, _conjugate(norm, correlations, strength)
+    return strength / dual_norm(norm, correlations, strength), 0.0
+
+
 @kernel
-def conjugate(norm: Norm, correlations: np.ndarray, strength: float) -> float:
-    """The convex conjugate of λ·penalty, which is finite where there is a ridge term."""
+def _conjugate(norm: Norm, correlations: np.ndarray, strength: float) -> float:
     total = 0.0
     for block in range(len(norm.factors)):
         level, squares = strength * norm.factors[block], 0.0
@@ -116,3 +120,60 @@ def conjugate(norm: Norm, correlations: np.ndarray, strength: float) -> float:
             squares += max(abs(correlations[index]) - level * norm.l1, 0.0) ** 2
         total += squares / (2 * level * norm.ridge)
     return total
+
+
+def restrict(
+    norm: Norm, weights: np.ndarray, correlations: np.ndarray, strength: float
+) -> tuple[np.ndarray, Norm, np.ndarray]:
+    """The part of the problem that is not zero, or would not stay zero at this λ.
+
+    Returns its columns, its penalty over those columns, and its weights' flat places in the whole.
+    """
+    blocks, near = _find_near(norm, weights.ravel(), correlations.ravel(), strength)
+    wanted = near.reshape(weights.shape).any(axis=0)
+    places, cells, starts = _renumber(norm, blocks, np.tile(wanted, len(weights)))
+    part = norm._replace(
+        order=cells, starts=starts, factors=norm.factors[blocks], radii=norm.radii[blocks]
+    )
+    return np.flatnonzero(wanted), part, places
+
+
+@kernel
+def _find_near(
+    norm: Norm, weights: np.ndarray, correlations: np.ndarray, strength: float
+) -> tuple[np.ndarray, np.ndarray]:
+    blocks, near = np.zeros(len(norm.factors), np.bool_), np.zeros(len(weights), np.bool_)
+    for block in range(len(blocks)):
+        members = norm.order[norm.starts[block] : norm.starts[block + 1]]
+        level, absolute, squares, used = strength * norm.factors[block], 0.0, 0.0, False
+        for index in members:
+            excess = max(abs(correlations[index]) - level * norm.l1, 0.0)
+            absolute, squares = absolute + excess, squares + excess**2
+            used |= weights[index] != 0
+        length = absolute if norm.by_maximum else np.sqrt(squares)
+        blocks[block] = used or length > level * norm.radii[block]
+        if blocks[block]:
+            for index in members:
+                near[index] = (weights[index] != 0) | (abs(correlations[index]) > level * norm.l1)
+    return blocks, near
+
+
+@kernel
+def _renumber(
+    norm: Norm, blocks: np.ndarray, wanted: np.ndarray
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    renumbered, count = np.empty(len(wanted), np.int64), 0
+    for index in range(len(wanted)):
+        renumbered[index] = count
+        count += wanted[index]
+    places, cells = np.empty(count, np.int64), np.empty(count, np.int64)
+    starts, count, n_blocks = np.zeros(len(blocks) + 1, np.int64), 0, 0
+    for block in range(len(blocks)):
+        if blocks[block]:
+            for index in norm.order[norm.starts[block] : norm.starts[block + 1]]:
+                if wanted[index]:
+                    places[count], cells[count] = index, renumbered[index]
+                    count += 1
+            n_blocks += 1
+            starts[n_blocks] = count
+    return places[:count], cells[:count], starts[: n_blocks + 1]

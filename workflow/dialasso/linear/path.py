@@ -8,11 +8,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from dialasso.linear import active_set, loss, norms
+from dialasso.linear import active_set, conjugate, loss, norms
 from dialasso.linear.matrices import as_matrix
 from dialasso.linear.penalties import Lasso, Penalty
+from dialasso.linear.problem import Point, Problem
 
 MAX_ROUNDS = 40
+LONGEST_STRIDE = 0.4  # a wider gap in the grid is crossed by rough fits, to keep starts warm
 
 
 class StoppedShort(UserWarning):
@@ -35,7 +37,7 @@ class Path:
         bits, values, intercept = self.fits[k]
         weights = np.zeros(self.n_columns * len(intercept))
         weights[np.unpackbits(bits, count=len(weights)).view(bool)] = values
-        return np.ascontiguousarray(weights.reshape(-1, len(intercept)).T)
+        return weights.reshape(len(intercept), -1)
 
     def intercept(self, k: int) -> np.ndarray:
         return self.fits[k][2].copy()
@@ -46,7 +48,7 @@ def pack(
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """A bit for each weight, those that are not zero, and the intercept for uncentred columns."""
     used = weights.ravel() != 0
-    intercept = intercept - offsets @ weights
+    intercept = intercept - weights @ offsets
     if len(intercept) > 1:
         intercept -= intercept.mean()
     return np.packbits(used), weights.ravel()[used], intercept
@@ -65,40 +67,92 @@ def fit_path(
     tol: float = 1e-6,
     stop: Callable[[], bool] | None = None,
 ) -> Path:
+    """Minimize mean log-loss + λ·penalty, with free intercepts, at each λ in turn.
+
+    X is a `Design`, an array or a sparse matrix, and is not rescaled. Without `lambdas`, the grid
+    falls geometrically from the least λ that selects nothing to `min_ratio` of it; for ridge see
+    `_default_grid`. `stop` is polled as the fit goes, and True raises KeyboardInterrupt.
+    """
+    if not 0 < tol < 1:
+        raise ValueError(f"tol must be between 0 and 1, but is {tol}")
     matrix, offsets = as_matrix(X)
-    n_rows, n_columns = matrix.shape
-    classes, labels = loss.read_labels(y, sample_weight, n_rows)
+    classes, labels = loss.read_labels(y, sample_weight, matrix.shape[0])
     intercept = loss.null_intercept(labels)
-    norm = norms.lay_out(penalty, (n_columns, len(intercept)), class_factors)
-    both = np.append(np.zeros(n_columns), intercept)
-    weights, intercept = both[:-1, None], both[-1:]
-    _, probabilities, residual = loss.centre(labels, matrix @ weights, intercept)
-    correlations = matrix.correlate(residual).ravel()
-    if lambdas is None:
-        top = norms.dual_norm(norm, correlations, 0.0) or 1.0
-        lambdas = top * np.geomspace(1, min_ratio, n_lambdas)
-    lambdas = np.array(lambdas, float)
-    factor = active_set.empty_factor(n_rows, n_columns)
-    targets = labels.shares * (2 * labels.codes - 1)
-    fits, gaps = [], []
-    for strength in lambdas:
-        if stop and stop():
-            raise KeyboardInterrupt
+    weights = np.zeros((len(intercept), matrix.shape[1]))
+    problem = Problem(matrix, labels, norms.lay_out(penalty, weights.shape, class_factors))
+    point = problem.at(weights, intercept)
+    reached = _first_lambda(problem, point)
+    grid = _default_grid(problem, reached, n_lambdas, min_ratio) if lambdas is None else lambdas
+    grid = np.array(grid, float)
+    if grid.ndim != 1 or not len(grid) or not (np.isfinite(grid) & (grid > 0)).all():
+        raise ValueError("lambdas must be a list of one or more positive numbers")
+
+    walker = _Walker(problem, point, stop)
+    fits, gaps = {}, np.empty(len(grid))
+    for k in np.argsort(-grid, kind="stable"):
+        while reached * LONGEST_STRIDE > grid[k]:
+            reached *= LONGEST_STRIDE
+            walker.solve(reached, max(tol, 1e-2))
+        reached, gaps[k] = min(reached, grid[k]), walker.solve(grid[k], tol)
+        fits[k] = pack(walker.point.weights, walker.point.intercept, offsets)
+    converged = gaps <= tol
+    if not converged.all():
+        message = (
+            f"{np.sum(~converged)} of {len(grid)} λ stopped short, at gaps up to {gaps.max():.1e}"
+        )
+        warnings.warn(message, StoppedShort, stacklevel=2)
+    return Path(grid, gaps, converged, classes, matrix.shape[1], [fits[k] for k in sorted(fits)])
+
+
+def _first_lambda(problem: Problem, null: Point) -> float:
+    """The least λ that selects nothing. Ridge has none, and starts at ten times the loss's
+    curvature along its gradient, where the weights have made a tenth of their first move."""
+    if np.abs(null.correlations).max(initial=0) < 1e-6:
+        _, squares = problem.matrix.moments(problem.labels.shares[None])
+        if (null.correlations**2 <= 1e-22 * squares).all():
+            return 1.0  # only rounding is left to fit, so any λ will do
+    if _is_ridge(problem):
+        change = problem.matrix.scores(null.correlations)
+        shift = -(change @ problem.labels.shares)
+        bend, _ = loss.curvature(problem.labels, null.loss.probabilities, change, shift)
+        return 10 * bend / np.sum(null.correlations**2)
+    return norms.dual_norm(problem.norm, null.correlations.ravel(), 0.0)
+
+
+def _is_ridge(problem: Problem) -> bool:
+    return problem.norm.ridge == 1
+
+
+def _default_grid(problem: Problem, top: float, n_lambdas: int, min_ratio: float) -> np.ndarray:
+    """Ridge starts higher and acts more slowly than the others, so it falls 200 times as far."""
+    if not (n_lambdas >= 1 and 0 < min_ratio <= 1):
+        raise ValueError(f"need n_lambdas >= 1 and 0 < min_ratio <= 1: {n_lambdas}, {min_ratio}")
+    return top * np.geomspace(1, min_ratio / (200 if _is_ridge(problem) else 1), n_lambdas)
+
+
+class _Walker:
+    """Carries the solution, and what the solvers remember, from one λ to the next."""
+
+    def __init__(self, problem: Problem, point: Point, stop: Callable[[], bool] | None) -> None:
+        self.problem, self.point, self.stop = problem, point, stop
+        self.before = point.weights
+        self.factor = active_set.empty_factor(problem)
+
+    def solve(self, strength: float, tol: float) -> float:
+        """Alternate a descent on a working set with the duality gap over all columns."""
+        problem, start = self.problem, self.point.weights
         for attempt in range(MAX_ROUNDS):
-            active_set.descend(
-                matrix.columns, targets, both, correlations, factor,
-                strength * norm.l1, strength * norm.ridge, tol * 0.7**attempt,
-            )  # fmt: skip
-            fit, probabilities, residual = loss.centre(labels, matrix @ weights, intercept)
-            correlations = matrix.correlate(residual).ravel()
-            primal = fit + strength * norms.value(norm, weights.ravel())
-            shrink = strength / norms.dual_norm(norm, correlations, strength)
-            gap = max(1 - loss.entropy(labels, probabilities, shrink) / primal, 0)
+            if self.stop and self.stop():
+                raise KeyboardInterrupt
+            aim, found = tol * max(0.7**attempt, 0.1), None
+            if self.factor and attempt < MAX_ROUNDS // 4:
+                found = active_set.descend(problem, self.point, strength, aim, self.factor)
+                self.factor = self.factor if found else None
+            before = self.point.weights if attempt else self.before
+            found = found or conjugate.descend(problem, self.point, strength, aim, before)
+            self.point = problem.at(*found)
+            gap = problem.gap(self.point, strength)
             if gap <= tol:
                 break
-        fits.append(pack(weights, intercept, offsets))
-        gaps.append(gap)
-    converged = np.array(gaps) <= tol
-    if not converged.all():
-        warnings.warn(f"the largest gap is {max(gaps):.1e}", StoppedShort, stacklevel=2)
-    return Path(lambdas, np.array(gaps), converged, classes, n_columns, fits)
+        self.before = start
+        return gap

@@ -17,18 +17,17 @@ def fit_unregularized(
     """At most `max_iter` steps of L-BFGS. Separable data have no optimum, so there is no gap."""
     matrix, offsets = as_matrix(X)
     classes, labels = loss.read_labels(y, sample_weight, matrix.shape[0])
-    start = np.zeros((matrix.shape[1] + 1, len(loss.null_intercept(labels))))
-    start[-1] = loss.null_intercept(labels)
+    start = loss.null_intercept(labels)
+    count = len(start)
 
     def objective(flat: np.ndarray) -> tuple[float, np.ndarray]:
-        point = flat.reshape(start.shape)
-        value, probabilities = loss.evaluate(labels, matrix @ point[:-1], point[-1])
-        residual = loss.residuals(labels, probabilities)
-        return value, -np.append(matrix.correlate(residual), residual.sum(axis=0))
+        scores = matrix.scores(flat[count:].reshape(count, -1))
+        value, _, residuals = loss.evaluate(labels, scores, flat[:count])
+        return value, -np.append(residuals.sum(axis=1), matrix.correlate(residuals))
 
     options = {"maxiter": max_iter, "gtol": 1e-7, "ftol": 1e-13}
-    result = minimize(objective, start.ravel(), jac=True, method="L-BFGS-B", options=options)
-    point = result.x.reshape(start.shape)
-    fits = [pack(point[:-1], point[-1], offsets)]
+    start = np.append(start, np.zeros(count * matrix.shape[1]))
+    result = minimize(objective, start, jac=True, method="L-BFGS-B", options=options)
+    fits = [pack(result.x[count:].reshape(count, -1), result.x[:count], offsets)]
     gaps, converged = np.full(1, np.nan), np.array([result.success])
     return Path(np.zeros(1), gaps, converged, classes, matrix.shape[1], fits)

@@ -1,0 +1,254 @@
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
+
+import cvxpy as cp
+import numpy as np
+import pytest
+from scipy import sparse
+from scipy.special import logsumexp
+from sklearn.linear_model import LogisticRegression
+
+from dialasso.linear import active_set, conjugate
+from dialasso.linear.expansion import expand
+from dialasso.linear.path import StoppedShort, fit_path
+from dialasso.linear.penalties import ElasticNet, GroupLasso, L1Inf, Lasso, Ridge, SparseGroupLasso
+from dialasso.linear.unregularized import fit_unregularized
+
+pytestmark = pytest.mark.filterwarnings("error::dialasso.linear.path.StoppedShort")
+
+GROUPS = np.array([5, 5, 1, 1, 1, 2, 7, 5])
+
+
+def problem(n_classes, n_rows=70, n_columns=8, seed=0):
+    rng = np.random.default_rng(seed)
+    X = rng.normal(size=(n_rows, n_columns)) + rng.normal(size=(n_rows, 1)) + 1
+    X *= (rng.random(X.shape) < 0.6) * rng.uniform(0.3, 3, n_columns)
+    scores = (X - X.mean(axis=0))[:, :4] @ rng.normal(size=(4, n_classes))
+    return X, (scores + rng.gumbel(size=scores.shape)).argmax(axis=1)
+
+
+def penalties(groups):
+    return [
+        Lasso(),
+        Ridge(),
+        ElasticNet(0.3),
+        GroupLasso(groups),
+        L1Inf(groups),
+        SparseGroupLasso(groups, 0.4),
+    ]
+
+
+def name(penalty):
+    return type(penalty).__name__
+
+
+def written_out(penalty, W, factors):
+    """The penalty from its definition, for CVXPY."""
+    mix = {Lasso: 1, Ridge: 0}.get(type(penalty), getattr(penalty, "l1_ratio", 0))
+    total = mix * cp.sum(factors @ cp.abs(W))
+    if not hasattr(penalty, "groups"):
+        return total + (1 - mix) / 2 * cp.sum(factors @ cp.square(W))
+    classes, columns = np.indices(W.shape)
+    labels = columns if penalty.groups is None else penalty.groups
+    labels = labels + 100 * classes if labels.ndim == 1 else labels
+    for label in np.unique(labels):
+        where = np.nonzero(labels == label)
+        size = cp.norm(W[where], "inf" if isinstance(penalty, L1Inf) else 2)
+        total += (1 - mix) * factors[where[0][0]] * np.sqrt(len(where[0])) * size
+    return total
+
+
+def check_against_cvxpy(X, y, penalty, weights=None, factors=None):
+    n_scores = 1 if y.max() == 1 else y.max() + 1
+    W, b = cp.Variable((n_scores, X.shape[1])), cp.Variable((1, n_scores))
+    scores = X @ W.T + np.ones((len(X), 1)) @ b
+    if n_scores == 1:
+        scores = cp.hstack([np.zeros((len(X), 1)), scores])
+    losses = cp.log_sum_exp(scores, axis=1) - scores[np.arange(len(y)), y]
+    shares = np.full(len(y), 1 / len(y)) if weights is None else weights / weights.sum()
+    options = dict(n_lambdas=5, min_ratio=0.02, sample_weight=weights, class_factors=factors)
+    paths = [fit_path(matrix, y, penalty, **options) for matrix in (X, sparse.csr_array(X))]
+    cost = written_out(penalty, W, np.ones(n_scores) if factors is None else factors)
+    for k in (1, 4):
+        objective = shares @ losses + paths[0].lambdas[k] * cost
+        best = cp.Problem(cp.Minimize(objective)).solve(cp.CLARABEL, canon_backend="SCIPY")
+        for path in paths:
+            W.value, b.value = path.coef(k), path.intercept(k)[None]
+            assert path.gaps[k] <= 1e-6
+            assert -1e-7 <= 1 - best / objective.value <= path.gaps[k] + 1e-7
+
+
+def objectives(path, X, y):
+    """Of the lasso."""
+    for k, strength in enumerate(path.lambdas):
+        scores = X @ path.coef(k).T + path.intercept(k)
+        scores = np.hstack([0 * scores, scores]) if scores.shape[1] == 1 else scores
+        losses = logsumexp(scores, axis=1) - scores[np.arange(len(y)), y]
+        yield losses.mean() + strength * np.abs(path.coef(k)).sum()
+
+
+@pytest.mark.parametrize("n_classes", [2, 3])
+@pytest.mark.parametrize("penalty", penalties(GROUPS), ids=name)
+def test_agrees_with_cvxpy_given_weights_and_class_factors(penalty, n_classes):
+    X, y = problem(n_classes)
+    weights = np.random.default_rng(1).integers(0, 4, len(y)).astype(float)
+    factors = np.array([0.5, 1, 2] if n_classes == 3 else [1.5])
+    check_against_cvxpy(X, y, penalty, weights, factors)
+
+
+@pytest.mark.parametrize("groups", [None, np.random.default_rng(0).integers(7, size=(4, 8))])
+@pytest.mark.parametrize("kind", [GroupLasso, L1Inf, SparseGroupLasso])
+def test_groups_across_classes_agree_with_cvxpy(kind, groups):
+    check_against_cvxpy(*problem(4), kind(groups))
+
+
+@pytest.mark.parametrize("n_classes", [2, 3])
+@pytest.mark.parametrize("mix", [0, 0.5, 1])
+def test_agrees_with_scikit_learn(mix, n_classes):
+    X, y = problem(n_classes, 150)
+    labels = np.array(["b", "c", "a"])[y]
+    path = fit_path(X, labels, ElasticNet(mix), [0.02], tol=1e-12)
+    theirs = LogisticRegression(
+        C=1 / (0.02 * len(y)), l1_ratio=mix, solver="saga", tol=1e-10, max_iter=9999, random_state=0
+    ).fit(X, labels)
+    np.testing.assert_array_equal(path.classes, theirs.classes_)
+    np.testing.assert_allclose(path.coef(0), theirs.coef_, atol=1e-4)
+    np.testing.assert_allclose(path.intercept(0), theirs.intercept_, atol=1e-4)
+
+
+@pytest.mark.parametrize("n_classes", [2, 3])
+@pytest.mark.parametrize("index", range(6), ids=[name(p) for p in penalties(None)])
+def test_implicit_design_fits_as_the_spelled_out_one(index, n_classes):
+    X, y = problem(n_classes, 120, 4)
+    design = expand(X)
+    penalty, spelled = penalties(design.terms.base)[index], design.toarray()
+    ours, plain = (fit_path(M, y, penalty, n_lambdas=4, min_ratio=0.2) for M in (design, spelled))
+    np.testing.assert_allclose(ours.lambdas, plain.lambdas)
+    scores = [spelled @ path.coef(3).T + path.intercept(3) for path in (ours, plain)]
+    np.testing.assert_allclose(*(np.diff(s) if n_classes > 2 else s for s in scores), atol=0.01)
+
+
+def test_both_solvers_agree_on_a_wide_design_and_one_takes_over_from_the_other(monkeypatch):
+    X, y = problem(2, 200, 20)
+    design = expand(X)
+    newton = fit_path(design, y, n_lambdas=12)
+    assert np.count_nonzero(newton.coef(-1)) > 50
+    monkeypatch.setattr(active_set, "CAPACITY", 30)
+    both = fit_path(design, y, n_lambdas=12)
+    np.testing.assert_allclose(*(list(objectives(p, design, y)) for p in (newton, both)), 1e-6)
+
+
+def test_more_classes_than_vector_lanes():
+    X, y = problem(2, 200)[0], np.arange(200) % 19
+    paths = [fit_path(M, y, n_lambdas=3, min_ratio=0.2) for M in (X, sparse.coo_matrix(X))]
+    np.testing.assert_allclose(*(list(objectives(path, X, y)) for path in paths), rtol=1e-6)
+
+
+@pytest.mark.parametrize("penalty", [p for p in penalties(GROUPS) if p != Ridge()], ids=name)
+def test_the_grid_starts_at_the_least_lambda_that_selects_nothing(penalty):
+    path = fit_path(*problem(3), penalty, n_lambdas=2, min_ratio=0.99)
+    assert not path.coef(0).any()
+    assert path.coef(1).any()
+
+
+def test_lambdas_keep_the_order_they_were_given_in():
+    X, y = problem(2)
+    shuffled, ordered = (
+        fit_path(X, y, Lasso(), [0.01, 9, 0.1]),
+        fit_path(X, y, Lasso(), [9, 0.1, 0.01]),
+    )
+    assert shuffled.lambdas.tolist() == [0.01, 9, 0.1]
+    np.testing.assert_array_equal(shuffled.coef(0), ordered.coef(2))
+
+
+@pytest.mark.parametrize("n_classes", [2, 3])
+@pytest.mark.parametrize("penalty", penalties(None), ids=name)
+def test_separable_data_with_constant_and_identical_columns(penalty, n_classes):
+    y = np.arange(30) % n_classes
+    x = y + np.random.default_rng(0).uniform(0, 0.5, 30)
+    X = np.column_stack([x, x, np.full(30, 0.1), np.zeros(30)])
+    for matrix in (X, sparse.csr_array(X)):
+        path = fit_path(matrix, y, penalty, n_lambdas=8, min_ratio=1e-5)
+        scores = X @ path.coef(-1).T + path.intercept(-1)
+        assert ((scores[:, 0] > 0 if n_classes == 2 else scores.argmax(axis=1)) == y).all()
+        np.testing.assert_allclose(path.coef(-1)[:, 2:], 0, atol=1e-6)
+
+
+@pytest.mark.parametrize("penalty", penalties(None), ids=name)
+@pytest.mark.parametrize("kind", [np.asarray, expand, sparse.csr_array])
+def test_with_nothing_to_learn_from_the_intercept_is_the_prior(kind, penalty):
+    path = fit_path(kind(np.full((28, 2), 0.3)), np.arange(28) % 4 > 0, penalty, n_lambdas=3)
+    assert len(path.lambdas) == 3
+    assert not path.coef(2).any()
+    assert path.intercept(2) == pytest.approx(np.log(3))
+
+
+@pytest.mark.parametrize("n_classes", [2, 3])
+@pytest.mark.parametrize("unit", [1e-8, 1e8])
+def test_units_and_offsets_do_not_matter(unit, n_classes):
+    X, y = problem(n_classes)
+    plain, moved = (fit_path(M, y, n_lambdas=4) for M in (X, (X + 1e4) * unit))
+    np.testing.assert_allclose(moved.coef(3) * unit, plain.coef(3), atol=1e-3)
+
+
+def test_stopping_short_is_reported(monkeypatch):
+    monkeypatch.setattr(conjugate, "MAX_STEPS", 0)
+    with pytest.warns(StoppedShort, match="2 of 3"):
+        path = fit_path(*problem(3), n_lambdas=3)
+    assert path.converged.tolist() == [True, False, False]
+    assert path.gaps[2] > 0.1
+
+
+def test_stop_interrupts():
+    answers = iter([False, False, True])
+    with pytest.raises(KeyboardInterrupt):
+        fit_path(*problem(2), stop=lambda: next(answers))
+
+
+@pytest.mark.parametrize("n_classes", [2, 3])
+def test_threads_that_share_a_design_get_the_same_bits(n_classes):
+    X, y = problem(n_classes, 100)
+    design = expand(X)
+    with ThreadPoolExecutor(3) as pool:
+        fits = list(pool.map(lambda _: fit_path(design, y, n_lambdas=4, min_ratio=0.3), range(3)))
+    assert len({fit.coef(-1).tobytes() for fit in fits}) == 1
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        ({"y": np.zeros(70)}, "one class"),
+        ({"y": [0, 1]}, "one label for each"),
+        ({"X": np.full((70, 8), np.nan)}, "NaN"),
+        ({"X": sparse.csr_array(np.full((70, 8), np.inf))}, "infinity"),
+        ({"sample_weight": -np.ones(70)}, "negative"),
+        ({"lambdas": [0.1, 0]}, "positive"),
+        ({"min_ratio": 0}, "min_ratio"),
+        ({"penalty": "l1"}, "such as Lasso"),
+        ({"penalty": ElasticNet(2)}, "between 0 and 1"),
+        ({"penalty": GroupLasso([1, 2])}, "groups must have shape"),
+        ({"class_factors": [1, 2]}, "each of the 3"),
+        ({"penalty": L1Inf(), "class_factors": [1, 2, 3]}, "span classes"),
+    ],
+)
+def test_bad_input_is_named(change, message):
+    X, y = problem(3)
+    with pytest.raises(ValueError, match=message):
+        fit_path(**{"X": X, "y": y} | change)
+
+
+@pytest.mark.parametrize("n_classes", [2, 3])
+def test_unregularized_agrees_with_scikit_learn(n_classes):
+    X, y = problem(n_classes, 300)
+    weights = np.linspace(0.5, 2, len(y))
+    path = fit_unregularized(X, y, sample_weight=weights, max_iter=1000)
+    theirs = LogisticRegression(C=np.inf, tol=1e-10, max_iter=1000).fit(X, y, weights)
+    np.testing.assert_allclose(path.coef(0), theirs.coef_, atol=1e-3)
+    np.testing.assert_allclose(path.intercept(0), theirs.intercept_, atol=1e-3)
+    assert np.isnan(path.gaps).all()
+
+
+def test_the_solver_does_not_import_scikit_learn():
+    code = "import sys, dialasso.linear.unregularized; sys.exit('sklearn' in sys.modules)"
+    subprocess.run([sys.executable, "-c", code], check=True)
