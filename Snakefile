@@ -28,7 +28,7 @@ rule all:
 
 
 onstart:
-    start.record_run(PLAN)
+    start.begin(PLAN, workflow)
 
 
 onsuccess:

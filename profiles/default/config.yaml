@@ -3,7 +3,6 @@
 # A job is one library call. In Snakemake's own process it starts in milliseconds, not seconds.
 force-use-threads: true
 scheduler: greedy
-max-jobs-per-timespan: 10000/1s
 
 # Each job's params hold a digest of its code that ignores comments, so `code` is left out.
 rerun-triggers: [mtime, params, input]

@@ -43,7 +43,7 @@ for name in PLAN.raw:
                 mem_mb=memory(0),
                 runtime=minutes(0.001, lambda w: PLAN.study.corpora[w.corpus].speakers or 0),
             params:
-                job=corpus_job("corpus.stage.simulate_job"),
+                job=corpus_job("corpus.simulate.simulate_job"),
             run:
                 run_job(params.job, input, output, log)
 

@@ -1,8 +1,3 @@
-def sampling(wildcards):
-    keys = "label completed horizon drop_last_turn truncate min_turns balance split group folds"
-    return task_keys(wildcards, *keys.split(), "seed", "pool") | {"kind": TASKS[wildcards.task].kind}
-
-
 rule make_examples:
     input:
         unpack(lambda w: PLAN.corpus(w.task, "dialogues", "turns")),
@@ -15,6 +10,6 @@ rule make_examples:
         mem_mb=memory(20),
         runtime=minutes(0.02),
     params:
-        job=job("evaluation.examples.write_examples", sampling),
+        job=job("evaluation.examples.write_examples", lambda w: grid.sampling(TASKS[w.task])),
     run:
         run_job(params.job, input, output, log)

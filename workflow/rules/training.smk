@@ -21,7 +21,7 @@ rule train_fold:
     cache: True
     resources:
         mem_mb=memory(12),
-        runtime=minutes(0.5),
+        runtime=minutes(0.2),
     params:
         job=job("evaluation.training.train_fold", training_settings),
     run:

@@ -1,4 +1,4 @@
-"""The jobs that turn a study's corpus settings and raw files into Parquet."""
+"""The job that turns a study's corpus settings and raw files into Parquet."""
 
 from typing import Any
 
@@ -10,10 +10,3 @@ from dialasso.files import Files
 def ingest_corpus(inputs: Files, outputs: Files, settings: dict[str, Any]) -> None:
     files = {role: list(paths) for role, paths in inputs.items() if role != "epoch"}
     save_corpus(read_corpus(settings, files), outputs)
-
-
-def simulate_job(inputs: Files, outputs: Files, settings: dict[str, Any]) -> None:
-    from dialasso.corpus.simulate import simulate
-    from dialasso.corpus.source_settings import SimulatedSettings
-
-    simulate(SimulatedSettings(**settings), outputs)

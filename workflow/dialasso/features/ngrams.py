@@ -83,9 +83,11 @@ def to_matrix(rows: Iterable[Mapping[str, float]]) -> tuple[sparse.csr_array, li
     return sparse.csr_array(stored, shape=(len(indptr) - 1, len(names))), names
 
 
-def softmax_over(keys: list[str]) -> pl.Expr:
-    odds = (pl.col("score") - pl.col("score").max().over(keys)).exp()
-    return (odds / odds.sum().over(keys)).fill_nan(0).fill_null(0)
+def softmax_over(frame: pl.DataFrame, keys: list[str]) -> pl.Series:
+    """In two steps: polars runs a window inside a window once for each group."""
+    score, odds = pl.col("score"), pl.col("odds")
+    frame = frame.select(*keys, odds=(score - score.max().over(keys)).exp())
+    return frame.select(odds / odds.sum().over(keys)).to_series().fill_nan(0).fill_null(0)
 
 
 def best_lists(corpus: Corpus, n_best: int) -> pl.DataFrame:
@@ -94,7 +96,7 @@ def best_lists(corpus: Corpus, n_best: int) -> pl.DataFrame:
     if not corpus.hypotheses.is_empty():
         best = corpus.hypotheses.filter(pl.col("rank") < n_best)
         best = best.join(turns.select("ROW", *KEY), on=KEY, maintain_order="left")
-        return best.select("ROW", pl.col("text").fill_null(""), weight=softmax_over(["ROW"]))
+        return best.select("ROW", pl.col("text").fill_null(""), weight=softmax_over(best, ["ROW"]))
     text = next((name for name in ("text", "transcript") if name in turns), None)
     if n_best > 1 or text is None:
         needs = "a `hypotheses` table; without one, use W1 and P1" if text else "a `text` column"
@@ -126,7 +128,7 @@ def network_block(corpus: Corpus) -> tuple[sparse.csr_array, list[str]]:
             "CNet needs an `arcs` table with a row per arc; without one, use WN or W1."
         )
     arcs = (
-        corpus.arcs.with_columns(probability=softmax_over([*KEY, "slot"]))
+        corpus.arcs.with_columns(probability=softmax_over(corpus.arcs, [*KEY, "slot"]))
         .filter(pl.col("word").is_not_null(), pl.col("probability") > FLOOR)
         .select(*KEY, "slot", pl.col("word").str.to_lowercase(), "probability")
     )

@@ -54,7 +54,7 @@ def confidence_statistics() -> Iterator[Feature]:
         "recogniser confidence": (posterior * (text == text.first())).sum(),
         "recogniser entropy": posterior.entropy(),
         "recogniser best score": score.max(),
-        "recogniser score range": score.max() - score.min(),
+        "recogniser score range": (score.max() - score.min()).clip(0, 100),  # log 0 may be −1e10
         "recogniser distinct hypotheses": text.n_unique(),
         "recogniser length spread": text.str.count_matches(r"\S+").std(),
     }.items():

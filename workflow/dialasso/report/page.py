@@ -19,8 +19,11 @@ def of_task(paths: list[str], task: str) -> dict[str, Path]:
 
 
 def carrying(top: pl.DataFrame) -> pl.DataFrame:
-    """The strongest term of each of the strongest base features."""
+    """The strongest term of each base feature that has at least a quarter of the most weight."""
+    if top.is_empty():
+        return top
     first = top.unique("base_feature", keep="first", maintain_order=True)
+    first = first.filter(pl.col("base_weight") >= pl.max("base_weight") / 4)
     return first.sort("base_weight", descending=True, maintain_order=True).head(CARRYING)
 
 

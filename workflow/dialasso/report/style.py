@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 from matplotlib import cycler
 from matplotlib.axes import Axes
-from matplotlib.ticker import PercentFormatter
+from matplotlib.ticker import FuncFormatter
 
 # Okabe and Ito's palette, which stays distinct under the common kinds of colour blindness.
 BLUE, ORANGE, GREEN, RED, PURPLE, SKY = (
@@ -51,7 +51,7 @@ def wrapped(text: str, width: int = 32) -> str:
 
 
 def percent(axis: Any) -> None:
-    axis.set_major_formatter(PercentFormatter(1, symbol=""))
+    axis.set_major_formatter(FuncFormatter(lambda share, _: f"{round(100 * share, 6) + 0:g}"))
 
 
 def errors(table: pl.DataFrame, value: str, prefix: str = "ci") -> np.ndarray:

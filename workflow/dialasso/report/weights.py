@@ -1,5 +1,7 @@
 """Tables of what the models learned."""
 
+from collections import Counter
+
 import numpy as np
 import polars as pl
 
@@ -34,14 +36,18 @@ def term_table(terms: pl.DataFrame, classes: list[str]) -> pl.DataFrame:
     return frame(rows, "feature", "weight", "class", "base_feature", "base_weight")
 
 
+def leading(results: Results) -> Counter[str]:
+    """In how many folds each base feature is among the five strongest."""
+    folds = results.chosen.weights.partition_by("fold")
+    return Counter(name for terms in folds for name in importance(terms)["name"][:5])
+
+
 def top_features(results: Results) -> pl.DataFrame:
-    """Of the model that users take away. `folds` counts the folds that select the base feature."""
-    model = load(results.inputs["model"])
-    folds = results.chosen.weights.group_by(base_feature="name").agg(folds=pl.n_unique("fold"))
+    """Of the model that users take away."""
+    model, counts = load(results.inputs["model"]), leading(results)
     table = term_table(model.terms, model.classes)
-    table = table.join(folds, on="base_feature", how="left", maintain_order="left")
     return table.with_columns(
-        pl.col("folds").fill_null(0),
+        folds_in_top_five=pl.Series([counts[name] for name in table["base_feature"]], dtype=int),
         cell=pl.lit(f"{model.content['model']} {model.content['features']}"),
         terms=model.terms.height,
     )
@@ -91,7 +97,7 @@ def effects(results: Results) -> pl.DataFrame:
 
 def stability(results: Results) -> pl.DataFrame:
     """A fold's sign is that of its curve's rise from the lowest value to the highest."""
-    weights, rows = results.chosen.weights, []
+    weights, counts, rows = results.chosen.weights, leading(results), []
     for name, total in importance(weights).head(MAX_TERMS).rows():
         _, folds, target = curves(results, name)
         rise = folds[:, -1] - folds[:, 0]
@@ -99,6 +105,7 @@ def stability(results: Results) -> pl.DataFrame:
             {
                 "feature": name,
                 "folds": weights.filter(name=name)["fold"].n_unique(),
+                "in_top_five": counts[name],
                 "raises": int((rise > 0).sum()),
                 "lowers": int((rise < 0).sum()),
                 "class": target,

@@ -8,7 +8,7 @@ from math import ceil
 from typing import Any
 
 BASE_MEGABYTES = 1000  # Python, Snakemake and the libraries
-BASE_MINUTES = 10
+BASE_MINUTES = 2
 
 
 def request(base: float, per_megabyte: float, extra: Callable[[Any], float]) -> Callable[..., int]:

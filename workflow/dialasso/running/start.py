@@ -13,14 +13,16 @@ from pathlib import Path
 from typing import Any
 
 from dialasso.errors import InputError
-from dialasso.files import write_json
+from dialasso.files import write_json, write_text
 from dialasso.running.console import Terse, say, sign_off
+from dialasso.running.tracking import STATE, digest
 from dialasso.stopping import INTERRUPTED
 from dialasso.study import cells as grid
 from dialasso.study.loading import load_study
 from dialasso.study.plan import Plan
 
 RUN_FORMAT = 1
+CHECKED_MEGABYTES = 50  # larger corpora may not fit a login node; their ingest job reports the same
 THREAD_POOLS = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "POLARS_MAX_THREADS")
 
 
@@ -34,11 +36,33 @@ def checked_plan(files: Any, overrides: Any) -> Plan:
     return plan
 
 
+def check_columns(plan: Plan) -> None:
+    """Read small tables before any job, once for each state of the files and of the study."""
+    for name in plan.raw:
+        corpus: Any = plan.study.corpora[name]
+        if corpus.format in ("dstc", "simulated") or plan.raw_megabytes(name) > CHECKED_MEGABYTES:
+            continue
+        tasks = {key: task for key, task in plan.study.tasks.items() if task.corpus == name}
+        named = [
+            task.model_dump(include={"label", "group", "pool", "report"}) for task in tasks.values()
+        ]
+        passed = (
+            STATE / "checked" / digest(plan.corpus_settings(name), plan.raw_digests(name), named)
+        )
+        if not passed.exists():
+            from dialasso.study.columns import check_named_columns  # slow to import
+
+            check_named_columns(corpus, plan.raw[name], tasks)
+            write_text(passed, "")
+
+
 def start(workflow: Any, logger: logging.Logger, cores: int) -> Plan:
     # Jobs are the parallelism, and sums over one thread do not depend on the number of cores.
     os.environ.update(dict.fromkeys(THREAD_POOLS, "1"))
     try:
         plan = checked_plan(workflow.config_settings.configfiles, workflow.config_settings.config)
+        if workflow.is_main_process:
+            check_columns(plan)
     except InputError as error:
         say(f"Error: {error}")
         os._exit(1)  # Snakemake would add a traceback to any exception
@@ -74,6 +98,13 @@ def record_run(plan: Plan) -> None:
         "packages": dict(sorted(packages.items(), key=lambda item: item[0].lower())),
     }
     write_json(f"{plan.root}/run.json", record)
+
+
+def begin(plan: Plan, workflow: Any) -> None:
+    record_run(plan)
+    if workflow.local_exec:
+        # The limit on submissions starts a timer that repeats for ever, once for each finished job.
+        workflow.scheduler.job_rate_limiter = None
 
 
 def finish(plan: Plan, workflow: Any) -> None:

@@ -86,6 +86,14 @@ def variants(task: Task) -> dict[str, dict[str, Any]]:
     }
 
 
+def sampling(task: Task) -> dict[str, Any]:
+    """The settings that a task's examples and folds depend on."""
+    keys = (
+        "label completed horizon drop_last_turn truncate min_turns balance split group folds seed"
+    )
+    return task.model_dump(include={*keys.split(), "pool"}, mode="json") | {"kind": task.kind}
+
+
 def model_settings(task: Task, model: str) -> dict[str, Any]:
     """Only what the model reads, so that no other change retrains it."""
     if model == "svm":

@@ -181,3 +181,9 @@ def load_grammar(name: str) -> dict[str, Any]:
     built_in = HOME / "resources" / "grammars" / f"{name}.yaml"
     path = built_in if name.isidentifier() and built_in.is_file() else Path(name)
     return validate(Grammar, read_yaml(path), path).model_dump()
+
+
+def find_study(name: str) -> Path:
+    """A file, or the name of a study that comes with dialasso."""
+    built_in = HOME / "resources" / "studies" / f"{name}.yaml"
+    return built_in if built_in.is_file() and not Path(name).is_file() else Path(name)

@@ -1,0 +1,64 @@
+"""`dialasso check`: what a study means for its data."""
+
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+from dialasso.commands.reading import read_now
+from dialasso.corpus.describe import describe
+from dialasso.corpus.schema import Corpus
+from dialasso.errors import InputError
+from dialasso.evaluation.examples import Sampling, make_examples
+from dialasso.features.table import side_by_side
+from dialasso.features.turns import static_features, turn_features
+from dialasso.features.windows import allowed
+from dialasso.running.start import checked_plan
+from dialasso.study import cells as grid
+from dialasso.study.columns import check_task
+from dialasso.study.loading import find_study
+from dialasso.study.task import Task
+
+
+def counted(values: Any) -> str:
+    counts = values.drop_nulls().value_counts().sort(values.name).rows()
+    return ", ".join(f"{count:,} {name}" for name, count in counts)
+
+
+def task_lines(corpus: Corpus, task: Task) -> Iterator[str]:
+    examples, about = make_examples(corpus, Sampling(**grid.sampling(task)))
+    kept = examples.filter("kept")
+    yield f"Classes: {counted(examples['label'])}"
+    yield f"Left out: {counted(examples['removed']) or 'nothing'}"
+    yield f"Examples: {kept.height:,} ({counted(kept['label'])})"
+    yield "Split: the corpus's own" if about["fixed_split"] else f"Folds: {about['folds']}"
+    nowhere = kept["row"].to_numpy()[:0]
+    table = side_by_side([make(corpus).rows(nowhere) for make in (turn_features, static_features)])
+    usable = allowed(table, about["label_columns"], task.exclude)
+    hidden = ", ".join(about["label_columns"])
+    yield f"Base features: {len(usable.names):,}; none from what the label reads ({hidden})"
+    yield f"Cells: {len(grid.cells(task))}, with the baselines"
+    yield from (f"Warning: {sentence}" for sentence in about["warnings"])
+    if task.kind == "dialogue":
+        idle = (pattern for pattern in task.exclude if not table.matching([pattern]))
+        yield from (f"Warning: `exclude` has '{name}', which matches no feature." for name in idle)
+
+
+def check(study: str, overrides: Mapping[str, str]) -> None:
+    plan = checked_plan([find_study(study)], overrides)
+    for name, files in plan.raw.items():
+        settings = plan.study.corpora[name]
+        print(f"Corpus {name}")
+        if missing := [path for paths in files.values() for path in paths if not path.exists()]:
+            print(f"  Not checked, because a run has yet to download {missing[0]}")
+            continue
+        corpus = read_now(settings, files)
+        print(*(f"  {line}" for line in describe(corpus)), sep="\n")
+        for key, task in plan.study.tasks.items():
+            if task.corpus == name:
+                check_task(corpus, key, task)
+                try:
+                    lines = list(task_lines(corpus, task))
+                except InputError as error:
+                    raise InputError(f"tasks.{key}: {error}") from None
+                print(f"\nTask {key}", *(f"  {line}" for line in lines), sep="\n")
+        print()
+    print(f"Next: dialasso run {study}")

@@ -1,0 +1,115 @@
+"""The `dialasso` command. Each subcommand imports only what it needs."""
+
+import argparse
+import os
+import sys
+import warnings
+from collections.abc import Sequence
+from importlib.metadata import version
+from pathlib import Path
+
+from dialasso.errors import InputError
+from dialasso.files import write_text
+
+
+def parser() -> argparse.ArgumentParser:
+    main = argparse.ArgumentParser("dialasso", description="Find out which dialogues go wrong.")
+    main.add_argument("--version", action="version", version=version("dialasso"))
+    commands = main.add_subparsers(dest="command", required=True)
+
+    init = commands.add_parser("init", help="write a study for your log files")
+    init.add_argument("files", nargs="+", metavar="FILE")
+    init.add_argument("-o", "--output", default="study.yaml", help="by default study.yaml")
+
+    check = commands.add_parser("check", help="show what a study means, and train nothing")
+    check.add_argument("study", metavar="STUDY")
+    check.add_argument("--config", nargs="+", default=[], metavar="KEY=VALUE", help="as for run")
+
+    commands.add_parser(
+        "run",
+        help="run a study",
+        usage="dialasso run [STUDY] [snakemake options]",
+        description="Run STUDY: a YAML file, or one of dstc2, betold and star. Without it, run the "
+        "default study on simulated data. Further options, such as --cores 4, --dry-run or "
+        "--profile slurm, go to Snakemake.",
+    )
+
+    predict = commands.add_parser("predict", help="score new logs with a model")
+    predict.add_argument("model", metavar="MODEL", help="a task's model.json")
+    predict.add_argument("files", nargs="+", metavar="FILE", help="logs in the training format")
+    predict.add_argument("-o", "--output", help="the CSV to write; by default standard output")
+    predict.add_argument(
+        "--finished",
+        action="store_true",
+        help="the dialogues have ended, so drop the last turn if training did",
+    )
+    predict.add_argument(
+        "--every-turn", action="store_true", help="score each dialogue as it stood after each turn"
+    )
+    predict.add_argument(
+        "--base-rate",
+        type=float,
+        metavar="SHARE",
+        help="the real share of the second of two classes, such as true or fails",
+    )
+    return main
+
+
+def init(files: list[str], output: str) -> None:
+    from dialasso.corpus.guess import guess_study
+
+    if Path(output).exists():
+        raise InputError(f"{output} exists already. Remove it, or name another file with -o.")
+    write_text(output, guess_study(files))
+    print(f"Wrote {output}. Read it, and then: dialasso check {output}")
+
+
+def run(arguments: list[str]) -> None:
+    from dialasso.study.loading import HOME, find_study, load_study
+
+    ours = ["--snakefile", str(HOME / "Snakefile")]
+    if arguments and not arguments[0].startswith("-"):
+        study = find_study(arguments.pop(0))
+        load_study([study])  # Snakemake would stop first, on a syntax error, and say less
+        ours += ["--configfile", str(study)]
+    for position in range(1, len(arguments)):
+        bundled = HOME / "profiles" / Path(name := arguments[position]).name
+        if arguments[position - 1] == "--profile" and not Path(name).exists() and bundled.is_dir():
+            arguments[position] = str(bundled)
+    end = arguments.index("--") if "--" in arguments else len(arguments)
+    command = [sys.executable, "-m", "snakemake", *arguments[:end], *ours, *arguments[end:]]
+    os.execv(sys.executable, command)
+
+
+def dispatch(arguments: list[str]) -> None:
+    if arguments[:1] == ["run"] and arguments[1:2] not in (["-h"], ["--help"]):
+        return run(arguments[1:])
+    given = parser().parse_args(arguments)
+    if given.command == "init":
+        init(given.files, given.output)
+    elif given.command == "check":
+        from dialasso.commands.check import check
+
+        check(given.study, dict(pair.partition("=")[::2] for pair in given.config))
+    else:
+        from dialasso.commands.predict import predict
+
+        scores = predict(
+            given.model, given.files, given.finished, given.every_turn, given.base_rate
+        )
+        if given.output:
+            write_text(given.output, scores)
+        else:
+            sys.stdout.write(scores)
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    warnings.formatwarning = lambda message, *_: f"Warning: {message}\n"  # type: ignore[assignment]
+    try:
+        dispatch(list(sys.argv[1:] if arguments is None else arguments))
+    except BrokenPipeError:  # as after `| head`
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    except (InputError, OSError) as error:
+        print(f"Error: {error}", file=sys.stderr)
+        return 1
+    return 0
