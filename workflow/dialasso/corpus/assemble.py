@@ -23,6 +23,8 @@ from dialasso.corpus.schema import Corpus, Kind, column_key
 from dialasso.corpus.sequence import cut_dialogues, in_order, numbered, varying, without_repeats
 from dialasso.errors import InputError
 
+SAMPLE = 1000
+
 
 def check_names(raw: dict[str, pl.DataFrame], reading: Reading) -> None:
     """Stop at a setting that names a column which no table has."""
@@ -108,6 +110,7 @@ def stored(frame: pl.DataFrame, *first: str) -> pl.DataFrame:
 
 def assemble(raw: dict[str, pl.DataFrame], reading: Reading) -> Corpus:
     """Empties `raw` as it goes, so that a large table is not held twice."""
+    reading.samples = [frame.head(SAMPLE) for frame in raw.values()]
     if reading.known is None:
         check_names(raw, reading)
     elif reading.known.get("words") and "words" not in raw:

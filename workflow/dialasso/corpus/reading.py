@@ -34,6 +34,8 @@ class Reading:
     # A stored model's kinds. With them, nothing about a column is guessed from the rows at hand.
     known: Kinds | None = None
     notes: list[str] = field(default_factory=list)
+    # The first rows of each raw table, for conventions that only some of its columns show.
+    samples: list[pl.DataFrame] = field(default_factory=list)
 
     def note(self, count: int, sentence: str) -> None:
         if count:

@@ -98,7 +98,10 @@ def role_value(frame: pl.DataFrame, role: str, name: str, reading: Reading) -> p
         return acts.cast(pl.List(pl.String)).fill_null([])
     if role in ("role", "split"):
         return as_category(value, dtype)
-    return as_text(value, dtype).str.normalize("NFC")
+    if role == "speaker":
+        return as_text(value, dtype).str.normalize("NFC")
+    # Word processors curl the apostrophe, which would split "don't" into two words.
+    return as_text(value, dtype).str.normalize("NFKC").str.replace_all("’", "'", literal=True)
 
 
 def assign_roles(

@@ -5,6 +5,7 @@ import polars as pl
 from dialasso.corpus.label_settings import seconds_in
 from dialasso.corpus.reading import FILE, Reading, column, data_columns, refuse
 from dialasso.corpus.roles import KEY
+from dialasso.corpus.values import comparable
 from dialasso.errors import InputError
 
 
@@ -89,7 +90,17 @@ def cut_dialogues(rows: pl.DataFrame, reading: Reading) -> pl.DataFrame:
 def varying(rows: pl.DataFrame, names: list[str]) -> list[str]:
     """Those of `names` whose value changes within some dialogue."""
     inside = ~rows.select(begins("dialogue")).to_series()
-    return [name for name in names if (rows[name].ne_missing(rows[name].shift()) & inside).any()]
+
+    def changes(values: pl.Series) -> bool:
+        return (values.ne_missing(values.shift()) & inside.head(len(values))).any()
+
+    def varies(values: pl.Series) -> bool:
+        if values.dtype != pl.String or not changes(values):
+            return changes(values)
+        # Yes and TRUE are one value. The first rows nearly always settle it.
+        return changes(comparable(values.head(1000))) or changes(comparable(values))
+
+    return [name for name in names if varies(rows[name])]
 
 
 def numbered(turns: pl.DataFrame) -> pl.DataFrame:

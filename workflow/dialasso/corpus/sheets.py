@@ -2,7 +2,7 @@
 
 import csv
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import chain, islice, zip_longest
+from itertools import chain, islice, takewhile, zip_longest
 from pathlib import Path
 from typing import IO
 
@@ -14,6 +14,7 @@ from dialasso.corpus.settings import TableSettings
 from dialasso.errors import InputError, nearest
 
 HEAD = 50  # rows in which the header is looked for
+MAX_FOOTER = 5
 BATCH = 20_000
 MAX_LINE = 10_000_000
 TOTALS = ["total", "totals", "grand total", "sum"]
@@ -38,6 +39,11 @@ def find_header(rows: Sequence[Row], reading: Reading) -> int:
         k for k, row in enumerate(rows) if 2 * filled(row) > fullest and names_key(row, reading)
     )
     return next(named, full[0] if full else 0)
+
+
+def is_footer(row: Row) -> bool:
+    lone = len(row) > 2 and filled(row) == 1 and bool(row[0])
+    return lone or (None in row and next(filter(None, row)).lower().rstrip(":") in TOTALS)
 
 
 def under_header(cells: pl.DataFrame, source: str, reading: Reading) -> pl.DataFrame:
@@ -65,10 +71,10 @@ def under_header(cells: pl.DataFrame, source: str, reading: Reading) -> pl.DataF
         pl.lit(source, pl.Categorical).alias(FILE)
     )
     frame = reading.keep(frame.filter(~empty), ~again.filter(~empty), "repeats of the header")
-    if frame.height:
-        last = frame.row(-1)[1:-1]
-        if None in last and next(filter(None, last)).lower().rstrip(":") in TOTALS:
-            frame = reading.keep(frame, frame[ROW] != frame[ROW][-1], "a row of totals")
+    footer = list(takewhile(is_footer, reversed(frame[keys].tail(MAX_FOOTER).rows())))
+    if footer:
+        above = frame[ROW] < frame[ROW][-len(footer)]
+        frame = reading.keep(frame, above, "totals or remarks below the table")
     if not header[used[-1]] and used[-1] > 0:
         beyond = frame.filter(frame[keys[-1]].is_not_null())
         if beyond.height:

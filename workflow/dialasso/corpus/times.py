@@ -52,7 +52,7 @@ def midnights(frame: pl.DataFrame, name: str, dates: pl.Series, reading: Reading
         dotted = all("." in date for date in distinct)
         order = dotted or failures[True] < failures[False]
         one_live_day = reading.known is not None and len(distinct) == 1
-        if failures[True] == failures[False] and not dotted and not one_live_day:
+        if not any(failures.values()) and not dotted and not one_live_day:
             both = dates.is_in([date for date in distinct if read[True][date] != read[False][date]])
             ask(frame, name, both, "day_first", False, True)
     return dates.replace_strict(read[order] | {"": 0.0}, default=None, return_dtype=pl.Float64)

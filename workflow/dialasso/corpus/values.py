@@ -7,7 +7,7 @@ from typing import Any
 import polars as pl
 
 from dialasso.corpus.label_settings import YES_NO, Condition, spelling
-from dialasso.corpus.reading import FILE, ROW, Reading, ask, data_columns, refuse
+from dialasso.corpus.reading import FILE, ROW, Reading, ask, refuse
 
 UNKNOWN = ["", ".", "-", "--", "?", "na", "n/a", "#n/a", "nan"]
 NO_NUMBER = [*UNKNOWN, "null", "none", "\\n", "#div/0!", "#value!", "#num!", "#ref!"]
@@ -18,7 +18,6 @@ LIMITS = {
     "above": operator.gt,
     "below": operator.lt,
 }
-SAMPLE = 1000
 
 
 def as_text(value: pl.Expr, dtype: pl.DataType) -> pl.Expr:
@@ -62,15 +61,17 @@ def number_text(values: pl.Series) -> pl.Series:
     return text
 
 
-def has_decimal_commas(frame: pl.DataFrame) -> bool:
-    """Whether some column shows it, which settles the columns that could be read both ways."""
-    for name in data_columns(frame):
-        sample = frame[name].head(SAMPLE)
-        if sample.dtype == pl.String and sample.str.contains(r"^\s*-?[\d.]+,\d+\s*$").any():
-            text = number_text(sample)
-            if with_mark(text, ".").count() < with_mark(text, ",").count() == text.count():
-                return True
-    return False
+def shows_decimal_commas(sample: pl.Series) -> bool:
+    if sample.dtype != pl.String or not sample.str.contains(r"^\s*\S?[\d.]+,\d+\s*$").any():
+        return False
+    text = number_text(sample)
+    return with_mark(text, ".").count() < with_mark(text, ",").count() == text.count()
+
+
+def has_decimal_commas(name: str, reading: Reading) -> bool:
+    """Whether another column of its table settles a column that could be read both ways."""
+    tables = [table for table in reading.samples if name in table] or reading.samples
+    return any(shows_decimal_commas(sample) for table in tables for sample in table)
 
 
 def finite(numbers: pl.Series) -> pl.Series:
@@ -91,8 +92,12 @@ def numbers(frame: pl.DataFrame, name: str, reading: Reading, fix: str = "") -> 
     if values.dtype == pl.String and mark != ",":
         plain = values.cast(pl.Float64, strict=False)
         if plain.count() == values.count():
-            thousands = not mark and values.str.contains(r"^-?([1-9]\d{0,2}\.\d{3}|\d+)$").all()
-            if not (thousands and has_decimal_commas(frame)):
+            thousands = not mark and values.str.contains(r"^-?[1-9]\d{0,2}\.\d{3}$").any()
+            if not (
+                thousands
+                and with_mark(values, ",").count() == values.count()
+                and has_decimal_commas(name, reading)
+            ):
                 return finite(plain)
     text = number_text(values)
     if text.count() and text.is_in(list(TRUTH)).all() and text.is_in(list(YES_NO)).any():
@@ -102,7 +107,7 @@ def numbers(frame: pl.DataFrame, name: str, reading: Reading, fix: str = "") -> 
         point, comma = read["."], read[","]
         if point.count() != comma.count():
             mark = "." if point.count() > comma.count() else ","
-        elif has_decimal_commas(frame):
+        elif has_decimal_commas(name, reading):
             mark = ","
         else:
             mark = "."

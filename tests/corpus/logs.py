@@ -1,0 +1,28 @@
+"""Shorthands for reading small logs that a test spells out."""
+
+from pathlib import Path
+from textwrap import dedent
+
+from dialasso.corpus.ingest import as_model, read_corpus
+
+TABLES = ("turns", "dialogues", "words", "hypotheses", "arcs")
+
+
+def read(known=None, **settings):
+    model = as_model({"format": "table"} | settings)
+    return read_corpus(model, model.raw_files(Path()), known)
+
+
+def read_csv(folder, turns, **settings):
+    """Each table is given as its text."""
+    settings["turns"] = turns
+    for table in TABLES:
+        if table in settings:
+            path = folder / f"{table}.csv"
+            path.write_text(dedent(settings[table]).lstrip("\n"), encoding="utf-8")
+            settings[table] = str(path)
+    return read(**settings)
+
+
+def notes(corpus):
+    return "\n".join(corpus.notes)
