@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: install run test lint
+.PHONY: install run test test-slurm test-wheel lint docs bench
 
 install: .venv/installed
 
@@ -16,10 +16,24 @@ run: install
 	@$(BIN)/snakemake
 
 test: install
-	$(BIN)/pytest
+	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadfile
+
+# Needs root, and Debian's slurmctld slurmd slurm-client munge iproute2.
+test-slurm: install
+	tests/slurm-local.sh start
+	$(BIN)/pytest -m slurm; status=$$?; tests/slurm-local.sh stop; exit $$status
+
+test-wheel: install
+	$(BIN)/pytest -m wheel
 
 lint: install
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
-	$(BIN)/snakefmt --check $(wildcard Snakefile) workflow
+	$(BIN)/snakefmt --check Snakefile workflow
 	$(BIN)/mypy
+
+docs: install
+	$(BIN)/python -m dialasso.study.reference > docs/study.md
+
+bench: install
+	$(BIN)/python benchmarks/run.py

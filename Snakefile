@@ -1,4 +1,4 @@
-"""Runs config.yaml, or in its place the study given with --configfile."""
+# Runs config.yaml, or in its place the study given with --configfile.
 
 from snakemake.logging import logger
 from snakemake.utils import available_cpu_count

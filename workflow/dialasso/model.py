@@ -116,7 +116,8 @@ class Model:
         tables = list(self.features(corpus, examples))
         weights, intercept = weights_of(self.terms), self.intercept(base_rate)
         size = max(1, BATCH_VALUES // max(self.terms.height, 1))
-        found, reasons = [], []
+        found: list[np.ndarray] = []
+        reasons: list[str] = []
         for start in range(0, examples.height, size):
             rows = np.arange(start, min(start + size, examples.height))
             values = sum(values_for(self.terms, table.rows(rows)) for table in tables)

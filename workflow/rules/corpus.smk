@@ -16,9 +16,9 @@ rule download_archive:
         archive="{archive}",
     log:
         LOGS + "/downloads/{archive}.log",
-    localrule: True
     wildcard_constraints:
         archive=one_of(PLAN.downloads),
+    localrule: True
     params:
         job=job("corpus.download.download_job", lambda w: {"url": PLAN.downloads[w.archive]}),
     run:

@@ -74,7 +74,7 @@ Slot = tuple[list[str | None], np.ndarray]  # words and their log probabilities
 
 
 def pick(rng: np.random.Generator, options: Sequence[str]) -> str:
-    return options[rng.integers(len(options))]
+    return options[int(rng.integers(len(options)))]
 
 
 def converse(rng: np.random.Generator) -> Iterator[dict[str, Any]]:

@@ -65,7 +65,7 @@ def write_library(seed: int) -> Library:
     rng = generator(seed, "library")
     level = np.arange(STORIES) % LEVELS
     length = np.clip(rng.lognormal(np.log(18 + 1.5 * level), 0.3), 8, 60).astype(int)
-    sentences = [write_sentence(rng, at) for at in np.repeat(level, length)]
+    sentences = [write_sentence(rng, int(at)) for at in np.repeat(level, length)]
     sizes = np.array([len(sentence) for sentence in sentences])
     words = pl.DataFrame(
         [word for sentence in sentences for word in sentence], ["word", "frequency"], orient="row"

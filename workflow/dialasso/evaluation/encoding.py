@@ -108,6 +108,7 @@ def counted(blocks: Sequence[FeatureTable], train: np.ndarray) -> Encoding:
         matrices.append(matrix.tocsr())
         described.append(terms)
     whole, terms = sparse.hstack(matrices, format="csr"), pl.concat(described)
+    whole.indices, whole.indptr = sparse.safely_cast_index_arrays(whole)  # liblinear needs 32 bits
     return Encoding(
         whole[train].astype(np.float64),
         lambda rows: whole[rows],

@@ -90,7 +90,8 @@ def penalized(
             partition(problem, across_classes), mix
         ),
     }[model]
-    for mix in l1_ratios or [None]:
+    mixes: list[Any] = [None] if l1_ratios is None else list(l1_ratios)
+    for mix in mixes:
         path = fit_path(
             problem.encoding.train,
             problem.labels,

@@ -4,6 +4,7 @@ import json
 from collections.abc import Container, Iterable, Sequence
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -22,14 +23,14 @@ class FeatureTable:
     whole dialogue), computed from the raw columns `sources[j]`.
     """
 
-    values: np.ndarray | sparse.csr_array
+    values: Any  # an array, or a csr_array
     names: list[str]
     places: list[str]
     sources: list[list[str]]
 
     def take(self, columns: Sequence[int]) -> "FeatureTable":
         described = ([part[j] for j in columns] for part in (self.names, self.places, self.sources))
-        return FeatureTable(self.values[:, list(columns)], *described)  # type: ignore[arg-type]
+        return FeatureTable(self.values[:, list(columns)], *described)
 
     def rows(self, rows: np.ndarray) -> "FeatureTable":
         return FeatureTable(self.values[rows], self.names, self.places, self.sources)

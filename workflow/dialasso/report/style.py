@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 import polars as pl
-from matplotlib import cycler
+from cycler import cycler
 from matplotlib.axes import Axes
 from matplotlib.ticker import FuncFormatter
 
@@ -63,7 +63,7 @@ def errors(table: pl.DataFrame, value: str, prefix: str = "ci") -> np.ndarray:
 
 def line(axes: Axes, x: Any, table: pl.DataFrame, value: str = "accuracy", **style: Any) -> None:
     prefix = value if f"{value}_low" in table else "ci"
-    marks = {"marker": "o", "elinewidth": 0.7} | style
+    marks: dict[str, Any] = {"marker": "o", "elinewidth": 0.7} | style
     axes.errorbar(np.asarray(x), table[value], errors(table, value, prefix), **marks)
 
 
@@ -80,7 +80,7 @@ def dots(axes: Axes, names: list[str], table: pl.DataFrame, value: str, **style:
 def heat_map(axes: Axes, values: np.ndarray, rows: list[str], columns: list[str]) -> Any:
     image = axes.imshow(values, aspect="auto", vmin=0)
     axes.set_yticks(range(len(rows)), [short(name) for name in rows])
-    slanted = {"rotation": 45, "ha": "right", "rotation_mode": "anchor"}
+    slanted: dict[str, Any] = {"rotation": 45, "ha": "right", "rotation_mode": "anchor"}
     axes.set_xticks(range(len(columns)), [short(name, 24) for name in columns], **slanted)
     axes.grid(False)
     return image

@@ -47,7 +47,9 @@ def top_features(results: Results) -> pl.DataFrame:
     model, counts = load(results.inputs["model"]), leading(results)
     table = term_table(model.terms, model.classes)
     return table.with_columns(
-        folds_in_top_five=pl.Series([counts[name] for name in table["base_feature"]], dtype=int),
+        folds_in_top_five=pl.Series(
+            [counts[name] for name in table["base_feature"]], dtype=pl.Int64
+        ),
         cell=pl.lit(f"{model.content['model']} {model.content['features']}"),
         terms=model.terms.height,
     )

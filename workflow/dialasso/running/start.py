@@ -4,6 +4,7 @@ import atexit
 import logging
 import os
 import platform
+import shutil
 import signal
 import sys
 import threading
@@ -100,8 +101,20 @@ def record_run(plan: Plan) -> None:
     write_json(f"{plan.root}/run.json", record)
 
 
+def leftovers(plan: Plan) -> list[Path]:
+    """What killed jobs were writing. Other studies may be running in neighbouring folders."""
+    folders = [*plan.study.tasks, *(f"corpora/{name}" for name in plan.raw)]
+    inside = (path for name in folders for path in Path(plan.root, name).rglob(".partial-*"))
+    return [*Path(plan.root).glob(".partial-*"), *inside]
+
+
 def begin(plan: Plan, workflow: Any) -> None:
     record_run(plan)
+    for leftover in leftovers(plan):
+        if leftover.is_dir():
+            shutil.rmtree(leftover, ignore_errors=True)
+        else:
+            leftover.unlink(missing_ok=True)
     if workflow.local_exec:
         # The limit on submissions starts a timer that repeats for ever, once for each finished job.
         workflow.scheduler.job_rate_limiter = None

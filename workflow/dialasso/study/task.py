@@ -216,7 +216,8 @@ class Task(Grid):
 
     @model_validator(mode="after")
     def consistent(self) -> Self:
-        grids, acts = [self, *self.also], self.kind == "act"
+        grids: list[Grid] = [self, *self.also]
+        acts = self.kind == "act"
         models = {model for grid in grids for model in grid.models}
         spanning = [m for m in models if "group" in m or m == "l1_inf" if self.across_classes(m)]
         for wrong, message in (
