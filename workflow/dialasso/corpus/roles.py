@@ -64,6 +64,12 @@ def sources(frame: pl.DataFrame, table: str, reading: Reading) -> dict[str, str]
     return found
 
 
+def is_tidy(values: pl.Series) -> bool:
+    """Most text needs no cleaning, which on millions of rows would take most of the time."""
+    large = values.dtype == pl.String and len(values) > 100_000
+    return large and not values.unique().str.contains(r"^\s|\s$|^$|[^[:ascii:]]").any()
+
+
 def dialogue_key(frame: pl.DataFrame, found: dict[str, str], reading: Reading) -> pl.Expr:
     names, settings = reading.key_names(), reading.settings
     if not settings.columns.dialogue and "dialogue" not in frame:
@@ -78,6 +84,8 @@ def dialogue_key(frame: pl.DataFrame, found: dict[str, str], reading: Reading) -
     for name in names:
         if name not in frame:
             raise missing_column(frame, name, "columns.dialogue")
+    if len(names) == 1 and is_tidy(frame[names[0]]):
+        return column(names[0])
     parts = [as_text(column(name), frame[name].dtype) for name in names]
     if len(parts) == 1:
         return parts[0]
@@ -98,6 +106,8 @@ def role_value(frame: pl.DataFrame, role: str, name: str, reading: Reading) -> p
         return acts.cast(pl.List(pl.String)).fill_null([])
     if role in ("role", "split"):
         return as_category(value, dtype)
+    if is_tidy(frame[name]):
+        return value
     if role == "speaker":
         return as_text(value, dtype).str.normalize("NFC")
     # Word processors curl the apostrophe, which would split "don't" into two words.

@@ -1,0 +1,173 @@
+"""Time the solver beside its peers, and rewrite the tables of docs/performance.md."""
+
+import argparse
+import json
+import os
+import resource
+import signal
+import subprocess
+import sys
+import tempfile
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from statistics import median
+from typing import Any
+
+import numpy as np
+from problems import BENCHMARKS, Benchmark
+from scipy import sparse
+from scipy.special import logsumexp
+from tables import write_tables
+from threadpoolctl import threadpool_limits
+from worker import L1_RATIO, penalty_named
+
+from dialasso import expand, fit_path
+
+HERE = Path(__file__).resolve().parent
+MEASURED = HERE / "measured.json"
+ONE_THREAD = {f"{name}_NUM_THREADS": "1" for name in ("OMP", "OPENBLAS", "MKL", "NUMBA")}
+ACCURACY = 1e-6  # of the objective, relative to the best, at every λ
+LOOSEST = {"dialasso": 6, "glmnet": 7, "adelie": 7}  # powers of 1/10; the others start at 3
+RUNS, RUNS_UP_TO = 3, 40  # a run of more seconds than this is not repeated
+
+
+def write_problem(benchmark: Benchmark, results: Path, folder: Path) -> Callable[[], np.ndarray]:
+    """Write the problem as raw arrays. Returns a function for the objectives of the last fit."""
+    X, labels = benchmark.load(results)
+    y = np.unique(labels, return_inverse=True)[1].astype(np.int32)
+    matrix = expand(X) if benchmark.thresholds else X
+    top = fit_path(matrix, y, penalty_named(benchmark.penalty), n_lambdas=1).lambdas[0]
+    lambdas = top * np.geomspace(1, benchmark.min_ratio, benchmark.n_lambdas)
+    arrays = {"y": y, "lambdas": lambdas}
+    if sparse.issparse(X):
+        X = X.tocsc()
+        arrays |= {name: getattr(X, name).astype(np.int32) for name in ("indices", "indptr")}
+        arrays["data"] = X.data
+    else:
+        np.save(folder / "inputs.npy", X)
+        arrays["data"] = (matrix.toarray() if benchmark.thresholds else X).T
+    for name, array in arrays.items():
+        array.tofile(folder / name)
+    about = {"shape": matrix.shape, "penalty": benchmark.penalty, "thresholds": benchmark.thresholds}
+    (folder / "about.json").write_text(json.dumps(about))
+
+    def objective(entries: np.ndarray, strength: float) -> float:
+        table = np.zeros((matrix.shape[1] + 1, y.max() + 1))
+        table[entries[:, 2].astype(int), entries[:, 1].astype(int) + (y.max() == 1)] = entries[:, 3]
+        used = np.flatnonzero(table[:-1].any(axis=1))
+        W, scores = table[used], matrix @ table[:-1] + table[-1]
+        size = {
+            "lasso": np.abs(W).sum(),
+            "elastic_net": L1_RATIO * np.abs(W).sum() + (1 - L1_RATIO) / 2 * np.sum(W**2),
+            "group_lasso": np.sqrt(W.shape[1]) * np.linalg.norm(W, axis=1).sum(),
+            "l1_inf": np.sqrt(W.shape[1]) * np.abs(W).max(axis=1).sum(),
+        }[benchmark.penalty]
+        return np.mean(logsumexp(scores, axis=1) - scores[np.arange(len(y)), y]) + strength * size
+
+    def objectives() -> np.ndarray:
+        entries = np.fromfile(folder / "fit").reshape(-1, 4)
+        return np.array([objective(entries[entries[:, 0] == k], s) for k, s in enumerate(lambdas)])
+
+    return objectives
+
+
+@contextmanager
+def started(command: list[Any], **variables: str) -> Iterator[subprocess.Popen]:
+    pipe, environment = subprocess.PIPE, os.environ | ONE_THREAD | variables
+    with subprocess.Popen(command, stdin=pipe, stdout=pipe, text=True, env=environment) as worker:
+        try:
+            yield worker
+        finally:
+            worker.kill()
+
+
+def hear(worker: subprocess.Popen, word: str) -> float | None:
+    """The number after `word`, or None if the worker has used up its CPU time."""
+    for line in worker.stdout:
+        if line.startswith(word):
+            return float(line.split()[1])
+    if worker.wait() != -signal.SIGXCPU:
+        raise SystemExit(f"{worker.args} failed")
+    return None
+
+
+def run_once(worker: subprocess.Popen, tol: float, cap: int) -> float | None:
+    limit = int(hear(worker, "ready")) + 1 + cap
+    resource.prlimit(worker.pid, resource.RLIMIT_CORE, (0, 0))
+    resource.prlimit(worker.pid, resource.RLIMIT_CPU, (limit, resource.RLIM_INFINITY))
+    print(tol, file=worker.stdin, flush=True)
+    return hear(worker, "done")
+
+
+def measure(
+    worker: subprocess.Popen, loosest: int, cap: int, excess: Callable[[], float]
+) -> dict[str, Any]:
+    """Tighten the tolerance tenfold until the objective is accurate, and time that."""
+    missed: dict[str, Any] = {}
+    for tol in 0.1 ** np.arange(loosest, 17):
+        seconds = run_once(worker, tol, cap)
+        if seconds is None:
+            return {"over": cap, "tol": tol, **missed}
+        if (error := excess()) <= ACCURACY:
+            runs = [seconds]
+            while len(runs) < RUNS and seconds <= RUNS_UP_TO:
+                runs.append(run_once(worker, tol, 10 * cap))
+            status = Path(f"/proc/{worker.pid}/status").read_text()
+            peak = int(status.split("VmHWM:")[1].split()[0]) / 1024
+            return {"seconds": median(runs), "runs": runs, "tol": tol, "excess": error, "mb": peak}
+        missed = {"looser_seconds": seconds, "looser_excess": error}
+    return {"over": seconds, "tol": tol, **missed}
+
+
+def compare(name: str, options: argparse.Namespace, record: dict[str, Any]) -> None:
+    benchmark = BENCHMARKS[name]
+    with tempfile.TemporaryDirectory() as temporary:
+        folder = Path(temporary)
+        objectives, best = write_problem(benchmark, options.results, folder), np.inf
+
+        def excess() -> float:
+            nonlocal best
+            best = np.minimum(best, reached := objectives())
+            return float(np.max(reached / best - 1))
+
+        for solver in ("dialasso", *(peer for peer in benchmark.peers if peer in options.peers)):
+            python = sys.executable if solver == "dialasso" else options.env / "bin/python"
+            command = [python, HERE / "worker.py", solver, folder]
+            if solver == "glmnet":
+                command = [options.env / "bin/Rscript", HERE / "glmnet.R", folder, benchmark.penalty]
+            with started(command) as worker:
+                cap = benchmark.cap * (10 if solver == "dialasso" else 1)
+                record[solver] = measure(worker, LOOSEST.get(solver, 3), cap, excess)
+            if solver == "dialasso":
+                step, _, column, _ = np.fromfile(folder / "fit").reshape(-1, 4).T
+                last = column[(step == benchmark.n_lambdas - 1) & (column >= 0)]
+                shape = json.loads((folder / "about.json").read_text())["shape"]
+                with started(command, NUMBA_CACHE_DIR=str(folder / "empty")) as worker:
+                    cold = hear(worker, "ready") if options.compile else None
+                record[solver] |= {"shape": shape, "selected": len(set(last)), "cold_start": cold}
+            print(name, solver, record[solver], flush=True)
+
+
+def main() -> None:
+    peers = sorted({peer for benchmark in BENCHMARKS.values() for peer in benchmark.peers})
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--problems", nargs="+", choices=BENCHMARKS, default=list(BENCHMARKS))
+    parser.add_argument("--peers", nargs="*", choices=peers, default=peers)
+    parser.add_argument("--results", type=Path, default=Path("results/dstc2"), help="of dstc2.yaml")
+    parser.add_argument("--env", type=Path, default=Path("build/peers"), help="built if missing")
+    parser.add_argument("--compile", action="store_true", help="also time an empty numba cache")
+    options = parser.parse_args()
+    if options.peers and not options.env.exists():
+        recipe = HERE.parent / "envs/peers.yaml"
+        subprocess.run(["micromamba", "create", "-y", "-p", options.env.resolve(), "-f", recipe], check=True)
+    measured = json.loads(MEASURED.read_text()) if MEASURED.exists() else {}
+    threadpool_limits(1)
+    for name in options.problems:
+        compare(name, options, measured.setdefault(name, {}))
+        MEASURED.write_text(json.dumps(measured, indent=1) + "\n")
+        write_tables(measured, HERE.parent / "docs/performance.md")
+
+
+if __name__ == "__main__":
+    main()
