@@ -82,7 +82,7 @@ def test_labels_of_the_speaker_alone_score_chance_only_across_speakers():
 def test_every_model_learns_three_classes_of_dialogue(model):
     turns, dialogues = logs(speakers=24)
     last = turns.group_by("dialogue", maintain_order=True).agg(pl.col("speed").get(-2))["speed"]
-    dialogues = dialogues.with_columns(finished=last.cut([39, 47], labels=list("abc")).cast(str))
+    dialogues = dialogues.with_columns(finished=np.array(list("abc"))[np.digitize(last, [39, 47])])
     data = data_of(corpus_of(turns.select("dialogue", "speed"), dialogues), "t1", folds=3)
     assert out_of_fold(data, model).value > 0.7
 

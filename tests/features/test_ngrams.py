@@ -45,12 +45,13 @@ def test_context_is_act_slot_and_value():
 
 
 def block(name, n_best=10, lexicon=None):
+    """The counts, of which the features are square roots."""
     key = {"dialogue": "a", "turn": 0}
     hypotheses = {"rank": [0, 1], "text": ["no no", "go zzyx"], "score": [log(0.3), log(0.1)]}
     turns = pl.DataFrame(key)
     corpus = Corpus(turns, turns, hypotheses=pl.DataFrame(key | hypotheses))
     table = ngram_features(name, corpus, n_best, lexicon)
-    return dict(zip(table.names, table.values.toarray()[0], strict=True))
+    return dict(zip(table.names, (table.values.toarray()[0].astype(float) ** 2).round(5), strict=True))
 
 
 def test_lists_are_weighted_by_the_softmax_of_their_scores():

@@ -12,7 +12,8 @@ def run_in(folder, seed, cache):
     write_study(folder, {"logs": corpus}, {"done": quick_task()})
     env = os.environ | {"SNAKEMAKE_OUTPUT_CACHE": str(cache)}
     snakemake(folder, TARGET, *["--cache"] * bool(cache), env=env)
-    trained = {job for job in job_logs(folder) if "/fold" in job or "/features/" in job}
+    started = (job for job in job_logs(folder) if (folder / "results/logs" / job).read_text())
+    trained = {job for job in started if "/fold" in job or "/features/" in job}
     return (folder / TARGET).read_text(), trained
 
 

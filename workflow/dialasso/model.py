@@ -34,7 +34,7 @@ def save_model(content: dict[str, Any], terms: pl.DataFrame, path: FilePath) -> 
     head = {"format": FORMAT, "version": VERSION} | content
     rows = terms.drop("weights").to_dicts()
     for row, weights in zip(rows, terms["weights"].to_numpy(), strict=True):
-        row["weights"] = [float(str(weight)) if weight else 0 for weight in weights]
+        row["weights"] = [float(str(weight)) for weight in weights]
     lines = [f" {json.dumps(key)}: {json.dumps(value)}" for key, value in head.items()]
     listed = ",\n".join(f"  {json.dumps(row, ensure_ascii=False)}" for row in rows)
     write_text(path, "{\n" + ",\n".join(lines) + f',\n "terms": [\n{listed}\n ]\n}}\n')

@@ -107,7 +107,10 @@ def best_lists(corpus: Corpus, n_best: int) -> pl.DataFrame:
 def list_block(
     corpus: Corpus, n_best: int, lexicon: Lexicon | None
 ) -> tuple[sparse.csr_array, list[str]]:
-    """Counts of word n-grams, or with a lexicon of phone n-grams, averaged over a turn's list."""
+    """Counts of word n-grams, or with a lexicon of phone n-grams, averaged over a turn's list.
+
+    Their square roots are returned, which gives the lower hypotheses a say.
+    """
     lists = best_lists(corpus, n_best)
     texts = lists["text"].unique().sort()
     which = texts.search_sorted(lists["text"]).to_numpy()
@@ -119,7 +122,7 @@ def list_block(
         (lists["weight"].to_numpy(), (lists["ROW"].to_numpy(), which)),
         shape=(corpus.turns.height, len(texts)),
     )
-    return weights @ counts, names
+    return (weights @ counts).sqrt(), names
 
 
 def network_block(corpus: Corpus) -> tuple[sparse.csr_array, list[str]]:
