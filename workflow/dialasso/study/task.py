@@ -15,7 +15,7 @@ ACT_DEFAULTS = {
     "drop_last_turn": False,
     "balance": "none",
     "lambdas": 20,
-    "min_ratio": 0.001,
+    "min_ratio": 0.0001,
 }
 HORIZON_DEFAULTS = {"min_turns": 1, "balance": "weights"}
 
@@ -165,11 +165,11 @@ class Task(Grid):
     )
     lambdas: int = Field(30, ge=2, le=500, description="The number of λ on a path. 20 for acts.")
     min_ratio: Fraction = Field(
-        0.05, description="The smallest λ, as a share of the largest. 0.001 for acts."
+        0.05, description="The smallest λ, as a share of the largest. 0.0001 for acts."
     )
     tolerance: Fraction = Field(1e-6, description="The duality gap, over the objective, to reach.")
     l1_ratios: Annotated[list[Fraction], ONE_OR_MORE] = Field(
-        [0.5, 0.9],
+        [0.1, 0.5],
         min_length=1,
         description="The ℓ1 shares that dev chooses from, for `elastic_net` and "
         "`sparse_group_lasso`.",
