@@ -24,7 +24,9 @@ def split_lbfgsb(
 
     parts = np.concatenate([np.maximum(start[:-1], 0), np.maximum(-start[:-1], 0), start[-1:]])
     bounds, options = [(0, None)] * (2 * p) + [(None, None)], {"gtol": tol, "ftol": 0}
-    parts = minimize(objective, parts, jac=True, method="L-BFGS-B", bounds=bounds, options=options).x
+    parts = minimize(
+        objective, parts, jac=True, method="L-BFGS-B", bounds=bounds, options=options
+    ).x
     return np.append(parts[:p] - parts[p:-1], parts[-1])
 
 

@@ -72,3 +72,4 @@ BENCHMARKS = {
     "acts-group": Benchmark(acts, "group_lasso", 20, 0.001, False, ("glmnet", "adelie"), 120),
     "acts-l1-inf": Benchmark(acts, "l1_inf", 20, 0.001, False, ("spams",), 120),
 }
+SIMULATED = [name for name, known in BENCHMARKS.items() if known.load in (simulated, wide)]

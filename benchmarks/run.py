@@ -4,6 +4,7 @@ import argparse
 import json
 import os
 import resource
+import shutil
 import signal
 import subprocess
 import sys
@@ -15,14 +16,14 @@ from statistics import median
 from typing import Any
 
 import numpy as np
-from problems import BENCHMARKS, Benchmark
 from scipy import sparse
 from scipy.special import logsumexp
-from tables import write_tables
 from threadpoolctl import threadpool_limits
-from worker import L1_RATIO, penalty_named
 
 from dialasso import expand, fit_path
+from problems import BENCHMARKS, SIMULATED, Benchmark
+from tables import write_tables
+from worker import L1_RATIO, penalty_named
 
 HERE = Path(__file__).resolve().parent
 MEASURED = HERE / "measured.json"
@@ -30,6 +31,10 @@ ONE_THREAD = {f"{name}_NUM_THREADS": "1" for name in ("OMP", "OPENBLAS", "MKL", 
 ACCURACY = 1e-6  # of the objective, relative to the best, at every λ
 LOOSEST = {"dialasso": 6, "glmnet": 7, "adelie": 7}  # powers of 1/10; the others start at 3
 RUNS, RUNS_UP_TO = 3, 40  # a run of more seconds than this is not repeated
+NO_INPUTS = """{} lacks the dstc2 features. First run:
+  .venv/bin/snakemake --configfile resources/studies/dstc2.yaml --until featurize
+or time the simulated problems alone:
+  .venv/bin/python benchmarks/run.py --problems {}"""
 
 
 def write_problem(benchmark: Benchmark, results: Path, folder: Path) -> Callable[[], np.ndarray]:
@@ -49,7 +54,11 @@ def write_problem(benchmark: Benchmark, results: Path, folder: Path) -> Callable
         arrays["data"] = (matrix.toarray() if benchmark.thresholds else X).T
     for name, array in arrays.items():
         array.tofile(folder / name)
-    about = {"shape": matrix.shape, "penalty": benchmark.penalty, "thresholds": benchmark.thresholds}
+    about = {
+        "shape": matrix.shape,
+        "penalty": benchmark.penalty,
+        "thresholds": benchmark.thresholds,
+    }
     (folder / "about.json").write_text(json.dumps(about))
 
     def objective(entries: np.ndarray, strength: float) -> float:
@@ -122,6 +131,8 @@ def measure(
 
 def compare(name: str, options: argparse.Namespace, record: dict[str, Any]) -> None:
     benchmark = BENCHMARKS[name]
+    for earlier in record.values():
+        earlier["apart"] = True  # a peer that is not timed again keeps its figure
     with tempfile.TemporaryDirectory() as temporary:
         folder = Path(temporary)
         objectives, best = write_problem(benchmark, options.results, folder), np.inf
@@ -135,7 +146,12 @@ def compare(name: str, options: argparse.Namespace, record: dict[str, Any]) -> N
             python = sys.executable if solver == "dialasso" else options.env / "bin/python"
             command = [python, HERE / "worker.py", solver, folder]
             if solver == "glmnet":
-                command = [options.env / "bin/Rscript", HERE / "glmnet.R", folder, benchmark.penalty]
+                command = [
+                    options.env / "bin/Rscript",
+                    HERE / "glmnet.R",
+                    folder,
+                    benchmark.penalty,
+                ]
             with started(command) as worker:
                 cap = benchmark.cap * (10 if solver == "dialasso" else 1)
                 record[solver] = measure(worker, LOOSEST.get(solver, 3), cap, excess)
@@ -158,9 +174,15 @@ def main() -> None:
     parser.add_argument("--env", type=Path, default=Path("build/peers"), help="built if missing")
     parser.add_argument("--compile", action="store_true", help="also time an empty numba cache")
     options = parser.parse_args()
+    if not (options.results / "acts").exists() and set(options.problems) - set(SIMULATED):
+        raise SystemExit(NO_INPUTS.format(options.results, " ".join(SIMULATED)))
     if options.peers and not options.env.exists():
         recipe = HERE.parent / "envs/peers.yaml"
-        subprocess.run(["micromamba", "create", "-y", "-p", options.env.resolve(), "-f", recipe], check=True)
+        if not shutil.which("micromamba"):
+            raise SystemExit(f"First run: conda env create --prefix {options.env} --file {recipe}")
+        subprocess.run(
+            ["micromamba", "create", "-y", "-p", options.env.resolve(), "-f", recipe], check=True
+        )
     measured = json.loads(MEASURED.read_text()) if MEASURED.exists() else {}
     threadpool_limits(1)
     for name in options.problems:

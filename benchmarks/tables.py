@@ -42,7 +42,16 @@ def detail(name: str, solver: str, run: dict[str, Any]) -> list[str]:
 def write_tables(measured: dict[str, Any], page: Path) -> None:
     """Replace what stands between the page's two marks."""
     names = [name for name in BENCHMARKS if name in measured]
-    header = ["problem", "matrix", "selected", "dialasso, s", "MB", "fastest peer", "its s", "ratio"]
+    header = [
+        "problem",
+        "matrix",
+        "selected",
+        "dialasso, s",
+        "MB",
+        "fastest peer",
+        "its s",
+        "ratio",
+    ]
     text = table(header, [summary(name, measured[name]) for name in names]) + "\n"
     rows = [detail(name, *item) for name in names for item in measured[name].items()]
     text += table(["problem", "solver", "tolerance", "seconds", "notes"], rows)

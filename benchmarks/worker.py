@@ -13,9 +13,10 @@ from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
-import baselines
 import numpy as np
 from scipy import sparse
+
+import baselines
 
 L1_RATIO = 0.5
 Fits = Iterable[tuple[Any, Any]]  # weights as classes × columns, and intercepts, for each λ
@@ -85,7 +86,14 @@ def spams(X: Any, y: np.ndarray, lambdas: np.ndarray, tol: float, about: dict) -
     options = dict(loss="multi-logistic", regul="l1linf", intercept=True, L0=0.1, it0=10)
     for strength in lambdas * np.sqrt(y.max() + 1):
         point = fistaFlat(
-            y[:, None] * 1.0, X, point, numThreads=1, max_it=10**5, lambda1=strength, tol=tol, **options
+            y[:, None] * 1.0,
+            X,
+            point,
+            numThreads=1,
+            max_it=10**5,
+            lambda1=strength,
+            tol=tol,
+            **options,
         )
         fits.append((point[:-1].T, point[-1]))
     return fits

@@ -60,6 +60,7 @@ def descend(
 ) -> tuple[np.ndarray, np.ndarray] | None:
     """Better weights and intercept, or None if the support has outgrown the factor."""
     norm, labels = problem.norm, problem.labels
+    assert not isinstance(problem.matrix, Sparse)
     level, both = strength * norm.factors[0], np.append(point.weights, point.intercept)
     targets = labels.shares * (2 * labels.codes - 1)
     fits = _descend(
@@ -278,13 +279,13 @@ def _descend(
     n_rows, members, signs = len(targets), factor.members, factor.signs
     scores, change = np.empty(n_rows), np.empty(n_rows)
     residual, curvature = np.empty(n_rows), np.empty(n_rows)
-    working, count = np.empty(len(weights), np.int64), 1
-    working[0], largest = INTERCEPT, l1
+    working: np.ndarray = np.empty(len(weights), np.int64)
+    count = 1
+    working[0] = INTERCEPT
     for column in range(len(correlations)):
         if weights[column] != 0 or factor.contains[column] or abs(correlations[column]) > 0.9 * l1:
             working[count] = column
             count += 1
-            largest = max(largest, abs(correlations[column]))
     working = working[:count]
     chosen, amounts = np.empty(count, np.int64), np.empty(count)
     move, found = np.empty(len(weights)), np.empty(len(weights))

@@ -29,7 +29,7 @@ def expand(X: ArrayLike, *, step: float = 0.1, rare: float = 0.007) -> Design:
     fill_and_cap(values, fill, low, high)
 
     # A column's fingerprint is a sum of random 64-bit keys over its rows.
-    keys = np.random.default_rng(0).integers(2**64, size=n_rows, dtype=np.uint64)
+    keys = np.random.default_rng(0).integers(2**64, size=(n_rows,), dtype=np.uint64)
     mean, scale, exceptions, prints = _describe_powers(values, keys)
     if not np.isfinite(scale).all():
         raise ValueError("X has values too large to square; rescale them")

@@ -105,7 +105,7 @@ def _gather(
             for k in range(len(some)):
                 padded[np.uint64(index * LANES + k)] = some[k, index]
         for line in range(len(indptr) - 1):
-            _combine(data, indices, indptr[line], indptr[line + 1], padded, sums)
+            _combine(data, indices, indptr[line], indptr[line + 1], padded, sums)  # type: ignore[call-arg]
             for k in range(len(some)):
                 results[k, line] = sums[k]
     return out
