@@ -1,5 +1,6 @@
 """What the settings of every corpus format share. Nothing here imports a data library."""
 
+import unicodedata
 from glob import glob
 from pathlib import Path
 
@@ -20,6 +21,11 @@ class Settings(BaseModel):
     def downloads(self, downloads: Path) -> dict[Path, str]:
         """The files that are still to be fetched, with their URLs."""
         return {}
+
+
+def tidy(text: str) -> str:
+    """Text as the readers store it, so that what a user types elsewhere can match it."""
+    return unicodedata.normalize("NFKC", text).replace("’", "'")
 
 
 def find_files(patterns: str | list[str], downloads: Path, key: str) -> list[Path]:

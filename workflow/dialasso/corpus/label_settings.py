@@ -1,12 +1,11 @@
 """Conditions on a column's values, and the label rules that are made of them."""
 
 import re
-import unicodedata
 from typing import Annotated, Any, Self
 
 from pydantic import AfterValidator, Discriminator, Field, Tag, model_validator
 
-from dialasso.corpus.base import Settings
+from dialasso.corpus.base import Settings, tidy
 
 UNITS = {"s": 1, "sec": 1, "second": 1, "m": 60, "min": 60, "minute": 60}
 UNITS |= {"h": 3600, "hour": 3600, "d": 86400, "day": 86400, "w": 604800, "week": 604800}
@@ -28,7 +27,7 @@ def checked_duration(duration: str) -> str:
 
 def spelling(value: object) -> str:
     """A study's value as the readers store it, so that the two can be compared."""
-    text = unicodedata.normalize("NFKC", str(value)).strip().lower()
+    text = tidy(str(value)).strip().lower()
     return re.sub(r"^(-?\d+)\.0+$", r"\1", text)
 
 

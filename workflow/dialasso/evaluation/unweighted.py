@@ -6,6 +6,8 @@ from typing import Any
 import numpy as np
 from sklearn.ensemble import HistGradientBoostingClassifier
 
+from dialasso.corpus.label_settings import YES_NO
+from dialasso.errors import InputError
 from dialasso.features.table import FeatureTable
 
 Predictor = Callable[[np.ndarray], np.ndarray]  # rows -> rows × classes probabilities
@@ -13,14 +15,22 @@ Predictor = Callable[[np.ndarray], np.ndarray]  # rows -> rows × classes probab
 
 def rules(table: FeatureTable, classes: list[str], grammar: dict[str, Any]) -> Predictor:
     """The first rule with a phrase in the best hypothesis gives the act. `table` is block W1."""
+    given = [*(rule["act"] for rule in grammar["rules"]), grammar["otherwise"]]
+    # A label such as Yes is the class true.
+    named = {act: act if act in classes else YES_NO.get(act, act) for act in given}
+    if not set(named.values()) & set(classes):
+        raise InputError(
+            f"The grammar's acts ({', '.join(named)}) include none of the label's classes "
+            f"({', '.join(classes)}). Give its rules those names under `act`."
+        )
     column_of = {name: j for j, name in enumerate(table.names)}
 
     def predict(rows: np.ndarray) -> np.ndarray:
         counts = table.values[rows]
-        acts = np.full(counts.shape[0], grammar["otherwise"], object)
+        acts = np.full(counts.shape[0], named[grammar["otherwise"]], object)
         for rule in reversed(grammar["rules"]):
             columns = [column_of[phrase] for phrase in rule["phrases"] if phrase in column_of]
-            acts[counts[:, columns].sum(axis=1) > 0] = rule["act"]
+            acts[counts[:, columns].sum(axis=1) > 0] = named[rule["act"]]
         return (acts[:, None] == np.array(classes, object)).astype(float)
 
     return predict

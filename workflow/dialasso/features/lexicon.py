@@ -5,6 +5,7 @@ from functools import cache
 from importlib.metadata import distribution
 from pathlib import Path
 
+from dialasso.corpus.base import tidy
 from dialasso.errors import InputError
 from dialasso.files import FilePath
 
@@ -14,7 +15,7 @@ Lexicon = dict[str, str]  # word -> its phones, separated by spaces
 def read_lexicon(path: FilePath) -> Lexicon:
     """Lines of a word and its phones. A word's first line counts, and stress digits are dropped."""
     try:
-        lines = Path(path).read_text(encoding="utf-8-sig").splitlines()
+        lines = tidy(Path(path).read_text(encoding="utf-8-sig")).splitlines()
     except (OSError, UnicodeError) as error:
         raise InputError(f"Cannot read the lexicon {path} as UTF-8 text: {error}") from None
     lexicon: Lexicon = {}
@@ -28,6 +29,10 @@ def read_lexicon(path: FilePath) -> Lexicon:
             )
         phones = " ".join(phone.rstrip("012").upper() for phone in fields[1:])
         lexicon.setdefault(fields[0].lower().split("(")[0], phones)
+    if not lexicon:
+        raise InputError(
+            f"The lexicon {path} has no word. Give a word and its phones on each line."
+        )
     return lexicon
 
 

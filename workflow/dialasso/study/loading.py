@@ -9,6 +9,7 @@ import yaml
 from pydantic import AfterValidator, BaseModel, Field, ValidationError, model_validator
 
 from dialasso.corpus.base import Settings
+from dialasso.corpus.label_settings import spelling
 from dialasso.corpus.settings import CorpusSettings
 from dialasso.errors import InputError, nearest
 from dialasso.files import FilePath
@@ -55,11 +56,14 @@ class Study(BaseModel):
         return self
 
 
+def as_tokens(phrases: list[str]) -> list[str]:
+    """As the n-grams are spelled: "Thank you!" is "thank you"."""
+    return [" ".join(re.findall(r"</?s>|[\w']+", spelling(phrase))) for phrase in phrases]
+
+
 class Rule(Settings):
-    act: str
-    phrases: Annotated[
-        Names, AfterValidator(lambda phrases: [" ".join(p.lower().split()) for p in phrases])
-    ]
+    act: Annotated[str, AfterValidator(spelling)]
+    phrases: Annotated[Names, AfterValidator(as_tokens)]
 
     @model_validator(mode="after")
     def short(self) -> Self:
@@ -71,7 +75,7 @@ class Rule(Settings):
 
 class Grammar(Settings):
     rules: list[Rule]
-    otherwise: str
+    otherwise: Annotated[str, AfterValidator(spelling)]
 
 
 class TextLoader(yaml.BaseLoader):
@@ -99,7 +103,8 @@ def read_yaml(path: FilePath) -> dict[str, Any]:
             raise InputError(
                 f"{path} is over the limit of 1 MB for settings. Is it the right file?"
             )
-        content = yaml.load(Path(path).read_bytes(), TextLoader)
+        # Text copied from a web page has no-break spaces, which YAML takes for letters.
+        content = yaml.load(Path(path).read_bytes().replace("\xa0".encode(), b" "), TextLoader)
     except OSError as error:
         raise InputError(f"Cannot read {path}: {error.strerror}.") from None
     except yaml.MarkedYAMLError as error:
@@ -111,7 +116,7 @@ def read_yaml(path: FilePath) -> dict[str, Any]:
     except (yaml.YAMLError, RecursionError, TypeError, ValueError) as error:
         raise InputError(f"{path} is not YAML saved as UTF-8: {error}") from None
     if not isinstance(content, dict):
-        raise InputError(f"{path} must hold keys and values. `dialasso init` writes an example.")
+        raise InputError(f"{path} must hold keys and values, as `key: value` on each line.")
     return content
 
 
@@ -141,11 +146,11 @@ def complaint(model: type[BaseModel], error: Any) -> str:
     if error["type"] == "extra_forbidden":
         text = f"unknown key. {nearest(str(key), set(keys_at(model, parents)) - {key})}"
     elif error["type"] == "missing":
-        text = "this key is required."
+        text = "this key is required, with a value."
     elif error["type"] in ("literal_error", "union_tag_invalid"):
         valid = re.findall(r"'([^']*)'", context.get("expected") or context["expected_tags"])
         given = context.get("tag", given)
-        text = f"'{given}' is not valid. {nearest(str(given), valid)}"
+        text = f"'{given}' is not valid. {nearest(spelling(given), valid)}"
     elif error["type"] != "value_error" and isinstance(given, str):
         text = f"{text}, and is '{given}'."
     place = ".".join(str(step) for step in error["loc"] if re.fullmatch(r"[\w -]+", str(step)))

@@ -1,0 +1,57 @@
+"""Studies, grammars and lexicons as people type them."""
+
+import numpy as np
+import pytest
+from scipy import sparse
+
+from dialasso.errors import InputError
+from dialasso.evaluation.unweighted import rules
+from dialasso.features.lexicon import read_lexicon
+from dialasso.features.table import FeatureTable
+from dialasso.study.loading import load_grammar, load_study
+
+STUDY = """\
+corpora:
+  logs: {format: table, turns: turns.csv}
+tasks:
+  done: {corpus: logs, label: done, windows: [t2]}
+"""
+GRAMMAR = """\
+rules:
+  - {act: Yes, phrases: ["Thank you!", "<s> that’s right"]}
+otherwise: No
+"""
+
+
+@pytest.fixture
+def saved(tmp_path):
+    def save(text):
+        (tmp_path / "typed").write_text(text, encoding="utf-8")
+        return str(tmp_path / "typed")
+
+    return save
+
+
+def test_a_study_copied_from_a_web_page(saved):
+    assert load_study([saved(STUDY.replace(" ", "\xa0"))]) == load_study([saved(STUDY)])
+
+
+def test_a_keyword_in_capitals_gets_its_spelling(saved):
+    with pytest.raises(InputError, match="Did you mean 'table'"):
+        load_study([saved(STUDY.replace("table", "TABLE"))])
+
+
+def test_a_grammar_is_spelled_as_ngrams_and_classes_are(saved):
+    grammar = load_grammar(saved(GRAMMAR))
+    assert grammar["rules"][0]["phrases"] == ["thank you", "<s> that's right"]
+    table = FeatureTable(sparse.csr_array([[1.0], [0.0]]), ["thank you"], ["W1"], [["text"]])
+    assert rules(table, ["false", "true"], grammar)(np.arange(2)).tolist() == [[0, 1], [1, 0]]
+    with pytest.raises(InputError, match=r"none of the label's classes \(ask, bye\)"):
+        rules(table, ["ask", "bye"], grammar)
+
+
+def test_a_lexicon_is_spelled_as_turns_are(saved):
+    lexicon = read_lexicon(saved("Don’t D OW1 N T\ncafe\u0301 K AE F EY\n"))
+    assert list(lexicon) == ["don't", "café"]
+    with pytest.raises(InputError, match="has no word"):
+        read_lexicon(saved(""))
