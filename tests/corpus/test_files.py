@@ -176,6 +176,8 @@ def test_unix_milliseconds(tmp_path):
         ('dialogue,text\na,hi\na,"never closed\nb,hi\n', "row 3: .*`quotes: false`"),
         ("dialogue,start\na,2024-01-01\na,soon\n", "row 3: 'soon' in column 'start' is not a time"),
         ("dialogue,start\na,13/01/2024\na,01/13/2024\n", "day and month in the order"),
+        ("dialogue,start\na,2024-01-01 10:00 EST\n", "EST' in column 'start' is not a time"),
+        ("dialogue,text\n1.23457E+15,hi\n", "row 2: .* a spreadsheet has rounded"),
         ("dialogue,start\na,1:30\n", "may be hours or minutes"),
         ("dialogue,x\na,1\na,2\na,3\na,4\na,5ish\n", "row 6: '5ish' in column 'x' is not a number"),
         ("dialogue" + ",x" * 1000, "over 1,000 columns"),
@@ -200,3 +202,48 @@ def test_files_with_other_columns_are_counted(tmp_path):
     corpus = read(turns=str(tmp_path / "*.csv"))
     assert corpus.turns["x"].to_list() == [1, 2, None]
     assert "Files without the column 'x'" in notes(corpus)
+
+
+@pytest.mark.parametrize(
+    "cells",
+    [("$1.5", "-$20"), ("$1.5", "($20)"), ("€ 1,5", "€ -20"), ("1,5 €", "-20 €"), ("1.5s", "-20s")],
+)
+def test_a_unit_that_every_cell_has(tmp_path, cells):
+    corpus = read_csv(tmp_path, "dialogue;x\na;{}\na;{}\n".format(*cells))
+    assert corpus.turns["x"].to_list() == [1.5, -20]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "dialogue,date,start\na,2024-01-02,00:00:10\na,2024-01-01,23:59:00\n",
+        "dialogue,date,start\na,1 Jan 2024,11:59 PM\na,2 Jan 2024,12:00:10 AM\n",
+        "dialogue,date,start\na,20240101,23:59\na,20240102,0:00:10\n",
+        "dialogue,start\na,20240101235900\na,20240102T000010Z\n",
+    ],
+)
+def test_dates_apart_from_times_and_without_separators(tmp_path, text):
+    assert read_csv(tmp_path, text).turns["start"].to_list() == [1704153540, 1704153610]
+
+
+def test_times_of_day_and_durations_in_a_workbook(tmp_path):
+    with xlsxwriter.Workbook(tmp_path / "log.xlsx") as book:
+        sheet = book.add_worksheet()
+        sheet.write_row(0, 0, ["dialogue", "date", "start", "duration"])
+        for row, (hour, second) in enumerate([(6, 5), (12, 30)], 1):
+            sheet.write(row, 0, "a")
+            sheet.write(row, 1, 45292, book.add_format({"num_format": "dd/mm/yyyy"}))
+            clock = book.add_format({"num_format": "hh:mm:ss"})
+            sheet.write_row(row, 2, [hour / 24, second / 86400], clock)
+    corpus = read(turns=str(tmp_path / "log.xlsx"))
+    assert corpus.turns["start", "duration"].rows() == [(1704088800, 5), (1704110400, 30)]
+
+
+def test_a_duration_by_another_name_can_be_declared(tmp_path):
+    corpus = read_csv(tmp_path, "dialogue,hold\na,0:01:05\na,0:00:07\n", kinds={"hold": "number"})
+    assert corpus.turns["hold"].to_list() == [65, 7]
+
+
+def test_column_names_that_look_like_patterns(tmp_path):
+    corpus = read_csv(tmp_path, "dialogue,^a$,*,b\na,1,x,5\na,2,y,5\n")
+    assert corpus.turns["a$", "*"].rows() == [(1, "x"), (2, "y")]

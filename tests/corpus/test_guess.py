@@ -1,6 +1,8 @@
 """The study that `dialasso init` writes must be valid, and mean what the files mean."""
 
 import json
+import sqlite3
+from contextlib import closing
 from pathlib import Path
 
 import pytest
@@ -73,3 +75,50 @@ def test_convokit_folder():
 def test_a_missing_file_is_named(tmp_path):
     with pytest.raises(InputError, match=r"no file .*gone\.csv"):
         guess_study([tmp_path / "gone.csv"])
+
+
+def test_a_database_of_two_tables_is_joined(tmp_path):
+    with closing(sqlite3.connect(tmp_path / "app.db")) as database:
+        database.executescript(
+            """
+            CREATE TABLE chats (id INTEGER PRIMARY KEY AUTOINCREMENT, user_id, resolved);
+            CREATE TABLE messages (chat_id, body);
+            INSERT INTO chats VALUES (1, 'x', 0), (2, 'y', 1);
+            INSERT INTO messages VALUES (1, 'hi'), (1, 'no'), (2, 'hi');
+            """
+        )
+    corpus, task, _ = guessed(tmp_path / "app.db")
+    assert (corpus.columns.dialogue, corpus.columns.speaker) == ("chat_id", "user_id")
+    assert task.label == "resolved"
+
+
+def test_columns_named_in_another_language(tmp_path):
+    path = tmp_path / "log.csv"
+    path.write_text("Sitzung;Zeit\n1;14.03.2024 09:00\n1;14.03.2024 09:01\n2;15.03.2024 09:00\n")
+    corpus, _, text = guessed(path)
+    assert corpus.columns.start == "zeit"
+    assert "dialogue: sitzung  # CHECK THIS GUESS." in text
+
+
+def test_prose_is_not_a_table(tmp_path):
+    (tmp_path / "talk.txt").write_text("User: hello\nBot: hi\n")
+    with pytest.raises(InputError, match=r"talk\.txt has fewer than two columns"):
+        guess_study([tmp_path / "talk.txt"])
+
+
+def test_columns_that_only_have_the_name_of_a_role(tmp_path):
+    rows = [f"1,{who},{wait},menu,door" for wait in (2.5, 0.3, 4.1) for who in ("user", "bot")]
+    (tmp_path / "log.csv").write_text(
+        "\n".join(["session,turn,time,end,open", *rows[::2], rows[1]])
+    )
+    corpus, _, _ = guessed(tmp_path / "log.csv")
+    assert (corpus.columns.role, corpus.columns.start) == ("turn", None)
+    assert corpus.ignore == ["end", "open"]
+
+
+@pytest.mark.parametrize(
+    "chats", [[{"turns": ["hi", "bye"]}], [[{"text": "hi"}], [{"text": "no"}]]]
+)
+def test_turns_as_bare_texts_or_bare_lists(tmp_path, chats):
+    (tmp_path / "log.json").write_text(json.dumps(chats))
+    assert guessed(tmp_path / "log.json")[0].format == "json"

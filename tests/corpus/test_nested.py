@@ -2,6 +2,7 @@
 
 import io
 import json
+import shutil
 import tarfile
 from pathlib import Path
 
@@ -63,6 +64,23 @@ def test_chat_logs(tmp_path, name):
     assert "dialogues without a turn" in notes(corpus)
 
 
+@pytest.mark.parametrize(("count", "key"), [(2, None), (2, "Messages"), (1, "messages")])
+def test_an_object_of_dialogues_by_id(tmp_path, count, key):
+    ids = ["007", "b"][:count]
+    (tmp_path / "log.json").write_text(json.dumps(dict(zip(ids, CHATS, strict=False))))
+    corpus = read(format="json", files=str(tmp_path / "log.json"), turns_key=key)
+    assert corpus.dialogues["dialogue"].to_list() == ids
+
+
+def test_what_only_the_system_fills_is_not_called_empty(tmp_path):
+    messages = [{"role": "bot", "tool": "find"}, {"role": "user"}, {"role": "user"}]
+    (tmp_path / "log.json").write_text(json.dumps({"messages": messages}))
+    corpus = read(format="json", files=str(tmp_path / "log.json"))
+    assert corpus.kinds["turns"] == {"system_tool": "tags"}
+    assert "empty" not in notes(corpus)
+    assert label_dialogues(corpus, {"any_turn": "tool", "equals": "find"})[0].to_list() == ["true"]
+
+
 def test_a_live_dialogue_as_nested_or_flat_rows():
     kinds = {"turns": {"slots.name": "tags"}}
     messages = [{"role": "assistant", "content": "Hello"}, {"role": "user", "content": "Hi"}]
@@ -81,6 +99,7 @@ def test_a_live_dialogue_as_nested_or_flat_rows():
         ('[{"messages": []},\n{"messages": [}]', "line 2, character 15 is not valid JSON"),
         ('{"said": "hi"}', "has no list of turns"),
         ('{"messages": 3}', "row 1: 'messages' should be a list"),
+        ('{"messages": [{"start": [1, 2]}]}', "has lists in 'start'"),
         ("[3]", "row 1 is '3', and should be an object"),
         ('{"a":' * 22 + "1" + "}" * 22, "over 20 levels deep"),
         ("[" * 100_000, "over 20 levels deep"),
@@ -112,6 +131,18 @@ def test_convokit_with_parties():
     corpus = read(format="convokit", path=str(CONVOKIT), columns={"role": "speaker.party"})
     assert corpus.dialogues["speaker", "speaker.age"].rows() == [("007", 31), ("008", 58)]
     assert corpus.turns["system_text", "text"].row(-1) == ("I cannot do that.", "Then goodbye.")
+
+
+def test_convokit_entries_that_are_missing_are_counted(tmp_path):
+    folder = shutil.copytree(CONVOKIT, tmp_path / "corpus")
+    speakers = folder / "speakers.json"
+    speakers.write_text(speakers.read_text().replace("007", "007 ").replace("008", "8"))
+    corpus = read(format="convokit", path=str(folder))
+    assert 31.0 in corpus.turns["speaker.age"]
+    assert "Utterances without an entry in speakers.json" in notes(corpus)
+    speakers.write_text("")
+    with pytest.raises(InputError, match=r"speakers\.json is empty"):
+        read(format="convokit", path=str(folder))
 
 
 def public_study(name, downloads):

@@ -180,3 +180,53 @@ def test_settings_survive_a_stored_model():
     where = {"a": ["x", 1], "b": {"below": 2}, "c": False}
     settings = as_model({"format": "table", "turns": ["x"], "where": where, "idle_gap": "30 min"})
     assert as_model(settings.model_dump(mode="json")) == settings
+
+
+def test_a_role_column_called_speaker_is_not_the_speaker(tmp_path):
+    text = "dialogue,speaker\na,Agent\na,Customer\nb,Customer\n"
+    corpus = read_csv(tmp_path, text, columns={"role": "speaker"})
+    assert corpus.dialogues["speaker"].to_list() == ["a", "b"]
+    assert "There is no speaker column" in notes(corpus)
+
+
+def test_a_dialogues_file_may_call_its_key_id(tmp_path):
+    tables = {"turns": "chat_id\n2\n1\n", "dialogues": "id,age\n1,7\n2,8\n"}
+    corpus = read_csv(tmp_path, **tables, columns={"dialogue": "chat_id"})
+    assert corpus.dialogues["dialogue", "age"].rows() == [("2", 8), ("1", 7)]
+    assert "its 'id' is read as that" in notes(corpus)
+
+
+def test_empty_cells_of_a_role_are_counted(tmp_path):
+    corpus = read_csv(tmp_path, "dialogue,start,text\na,1,\na,,\na,,\n")
+    assert "what was said; 3 empty" in "\n".join(describe(corpus))
+    assert "repeat a row" not in notes(corpus)
+
+
+def test_apostrophes_match_whether_curled_or_not(tmp_path):
+    text = "dialogue,answer\na,Don’t know\na,don't know\na,sure\n"
+    assert read_csv(tmp_path, text, where={"answer": "don’t know"}).turns.height == 2
+
+
+def test_null_from_a_database_export_is_no_id(tmp_path):
+    corpus = read_csv(tmp_path, "dialogue,speaker\nNULL,x\na,\\N\nb,#N/A\nc,NA\n")
+    assert corpus.dialogues.rows() == [("a", "a"), ("b", "b"), ("c", "NA")]
+    assert "turns without a dialogue" in notes(corpus)
+
+
+def test_words_of_other_dialogues_are_refused(tmp_path):
+    with pytest.raises(InputError, match=r"No row of .*words\.csv has the dialogue and turn"):
+        read_csv(tmp_path, TWO_TURNS, words="dialogue,turn,word\nA,1,hi\n")
+
+
+def test_a_live_dialogue_may_have_no_word_yet():
+    turns = pl.DataFrame({"dialogue": ["a"], "turn": [1]})
+    words = turns.with_columns(word=pl.lit("hi"), pitch=200.0).clear()
+    settings, kinds = {"format": "table", "turns": "x"}, {"words": {"pitch": "number"}}
+    assert from_frames(settings, {"turns": turns, "words": words}, kinds).words.is_empty()
+    with pytest.raises(InputError, match="the column 'pitch'"):
+        from_frames(settings, {"turns": turns, "words": words.drop("pitch")}, kinds)
+
+
+def test_other_names_for_the_parts_of_a_split(tmp_path):
+    corpus = read_csv(tmp_path, "dialogue,split\na,Training\nb,validation\nc,TEST\n")
+    assert corpus.dialogues["split"].to_list() == ["train", "dev", "test"]

@@ -5,6 +5,7 @@ from collections.abc import Iterable
 import polars as pl
 
 from dialasso.corpus.dialogues import add_listed, from_turns, with_speakers
+from dialasso.corpus.filters import conditions, filter_rows
 from dialasso.corpus.inside import attach
 from dialasso.corpus.kinds import assign_kinds
 from dialasso.corpus.parties import merge_parties
@@ -15,9 +16,8 @@ from dialasso.corpus.roles import (
     OF_TURN,
     ROLES,
     assign_roles,
-    conditions,
-    filter_rows,
     missing_column,
+    with_key,
 )
 from dialasso.corpus.schema import Corpus, Kind, column_key
 from dialasso.corpus.sequence import cut_dialogues, in_order, numbered, varying, without_repeats
@@ -81,7 +81,7 @@ def turns_and_dialogues(
     rows, aliases = assign_roles(filter_rows(raw.pop("turns"), "turns", reading), "turns", reading)
     if "dialogues" in raw:
         passing = filter_rows(raw["dialogues"], "dialogues", reading)
-        listed, more = assign_roles(passing, "dialogues", reading)
+        listed, more = assign_roles(with_key(passing, reading), "dialogues", reading)
         aliases |= more
         if conditions(raw.pop("dialogues"), reading):
             passed = rows[KEY].is_in(listed[KEY].implode())
@@ -119,6 +119,9 @@ def assemble(raw: dict[str, pl.DataFrame], reading: Reading) -> Corpus:
     tables = {"dialogues": dialogues, "turns": turns}
     for table in list(raw):
         tables[table] = attach(*assign_roles(raw.pop(table), table, reading), table, turns, reading)
+    if reading.known is None:  # What only the system's rows fill goes on as system_<name>.
+        moved = (name for name in dialogues.columns if f"system_{name}" in turns)
+        aliases.update(name for name in moved if not dialogues[name].count())
     kinds: dict[str, dict[str, Kind]] = {}
     for table in ("dialogues", "turns", "words"):
         if table in tables:

@@ -23,6 +23,15 @@ MEANINGS = {
 }
 
 
+def counted(count: int, plural: str) -> str:
+    singular = "hypothesis" if plural == "hypotheses" else plural.removesuffix("s")
+    return f"{count:,} {singular if count == 1 else plural}"
+
+
+def empties(values: pl.Series) -> str:
+    return f"; {values.null_count():,} empty" if values.null_count() else ""
+
+
 def summary(values: pl.Series, kind: Kind) -> str:
     if values.dtype == pl.Boolean:
         found = f"yes or no, {values.sum():,} yes"
@@ -33,8 +42,8 @@ def summary(values: pl.Series, kind: Kind) -> str:
     else:
         levels = (values.explode() if kind == "tags" else values).drop_nulls().unique().sort()
         shown = ", ".join(level[:24] for level in levels[:4]) + (", ..." if len(levels) > 4 else "")
-        found = f"{kind} with {len(levels)} values ({shown})"
-    return found + (f"; {values.null_count():,} empty" if values.null_count() else "")
+        found = f"{kind} with {counted(len(levels), 'values')} ({shown})"
+    return found + empties(values)
 
 
 def column_lines(corpus: Corpus, table: str) -> list[str]:
@@ -47,14 +56,16 @@ def column_lines(corpus: Corpus, table: str) -> list[str]:
         if name in kinds:
             lines[name] = summary(frame[name], kinds[name])
         elif twin and (table == "dialogues" or name not in ("dialogue", "turn")):
-            lines[name] = MEANINGS[name] if name in roles else f"read as {twin}"
+            lines[name] = (
+                MEANINGS[name] + empties(frame[name]) if name in roles else f"read as {twin}"
+            )
     width = max(map(len, lines), default=0)
     return [f"  {name:<{width}}  {meaning}" for name, meaning in lines.items()]
 
 
 def describe(corpus: Corpus) -> list[str]:
-    counts = [f"{rows:,} {table}" for table in TABLES if (rows := getattr(corpus, table).height)]
-    counts.insert(2, f"{corpus.dialogues['speaker'].n_unique():,} speakers")
+    counts = [counted(rows, table) for table in TABLES if (rows := getattr(corpus, table).height)]
+    counts.insert(2, counted(corpus.dialogues["speaker"].n_unique(), "speakers"))
     lengths = corpus.turns["dialogue"].unique_counts().sort()
     lines = [
         ", ".join(counts) + (" (simulated)" if corpus.simulated else ""),

@@ -11,10 +11,11 @@ import yaml
 
 from dialasso.corpus.ingest import as_model, read_corpus
 from dialasso.corpus.labels import label_dialogues
+from dialasso.corpus.likely_roles import TALK, Guessed, plain_name
 from dialasso.corpus.parties import CLOSING
 from dialasso.corpus.reading import UnclearError
 from dialasso.corpus.schema import Corpus
-from dialasso.corpus.survey import Guessed, guess_corpus, plain_name
+from dialasso.corpus.survey import guess_corpus
 from dialasso.errors import InputError
 from dialasso.files import FilePath
 
@@ -26,6 +27,7 @@ MAX_CLASSES = 10
 COMMENTS = {
     "turns": "One row per turn.",
     "dialogues": "One row per dialogue.",
+    "query": "The rows to read, one per turn.",
     "turns_key": "The list that holds a dialogue's turns.",
     "columns": "Every column without a role becomes features.",
     "dialogue": "The dialogue's id, or a list of columns.",
@@ -122,6 +124,9 @@ def yaml_lines(settings: Guessed, comments: dict[str, str], indent: str) -> Iter
 
 def guess_study(paths: Iterable[FilePath]) -> str:
     settings, comments = guess_corpus(list(map(Path, paths))), dict(COMMENTS)
+    key = settings.get("columns", {}).get("dialogue", "id")
+    if isinstance(key, str) and not re.search(f"^id$|{TALK}", key):
+        comments["dialogue"] = "CHECK THIS GUESS. No column is named like a dialogue's id."
     corpus = read_guess(settings, comments)
     label, comments["label"], read = guess_label(corpus)
     outcomes = [name for name in corpus.kinds["dialogues"] if OUTCOME.search(name)]

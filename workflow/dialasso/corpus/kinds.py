@@ -5,10 +5,10 @@ import re
 import polars as pl
 
 from dialasso.corpus.label_settings import YES_NO
-from dialasso.corpus.reading import FILE, Reading, UnclearError, column
+from dialasso.corpus.reading import Reading, UnclearError, column, source_of
 from dialasso.corpus.schema import Kind, column_key
 from dialasso.corpus.settings import JsonSettings
-from dialasso.corpus.times import is_time
+from dialasso.corpus.times import is_time, seconds
 from dialasso.corpus.values import (
     TRUTH,
     as_category,
@@ -23,6 +23,7 @@ from dialasso.errors import InputError
 MAX_LEVELS = 100
 FEW = 20  # Fewer values than this say nothing about whether a column is an id.
 ID_NAME = re.compile(r"(^|[_.(-])(id|uuid|guid)\)?$|^(row|index|unnamed[:_]+\d+)$")
+DURATION = re.compile(r"(1899-12-31 )?\d{1,2}:\d\d:\d\d")  # a workbook adds its day zero
 DATES = "they hold dates or times (`columns: {start: ...}` says when a turn began)"
 TOO_MANY = f"they have over {MAX_LEVELS} distinct values"
 ID = "they look like ids"
@@ -56,12 +57,18 @@ def guess_words(values: pl.Series, name: str) -> Guess:
     return None, ID if seldom_repeats else TOO_MANY
 
 
+def is_duration(values: pl.Series) -> bool:
+    return any(DURATION.match(str(value)) for value in values.drop_nulls().head(FEW))
+
+
 def guess_kind(values: pl.Series, name: str) -> Guess:
     if not values.count():
         return None, EMPTY
     if values.dtype == pl.List:
         kind, reason = guess_kind(values.explode(), name)
         return "tags" if kind == "category" else kind, reason
+    if "duration" in name and is_duration(values):
+        return "number", ""
     if values.dtype in (pl.Datetime, pl.Date, pl.Time):
         return None, DATES
     if values.dtype.is_numeric() or values.dtype in (pl.Boolean, pl.Duration):
@@ -103,6 +110,8 @@ def convert(
     frame: pl.DataFrame, name: str, kind: Kind | None, reading: Reading
 ) -> pl.Expr | pl.Series:
     dtype = frame[name].dtype
+    if kind == "number" and dtype in (pl.String, pl.Time) and is_duration(frame[name]):
+        return seconds(frame, name, reading).alias(name)
     if kind == "number":
         fix = f", or set `kinds: {{{name}: category}}`"
         return (list_means if dtype == pl.List else numbers)(frame, name, reading, fix)
@@ -131,7 +140,7 @@ def apply_kinds(
         names, missing = names + lists, [name for name in missing if name not in lists]
     if missing:
         raise InputError(
-            f"{frame[FILE][0]} lacks what the model needs of its {table}: the column "
+            f"{source_of(frame)} lacks what the model needs of its {table}: the column "
             f"{', '.join(map(repr, missing))}. Give the files and columns of the training logs."
         )
     # A model may pool by a dialogue column that is no feature.

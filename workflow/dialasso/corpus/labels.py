@@ -30,7 +30,7 @@ def class_names(values: pl.Series) -> pl.Series:
 def find_column(corpus: Corpus, name: str) -> str:
     key = column_key(name)
     if key not in corpus.dialogues and key not in corpus.turns:
-        names = [*corpus.dialogues.columns, *corpus.turns.columns]
+        names = dict.fromkeys([*corpus.dialogues.columns, *corpus.turns.columns])
         raise InputError(f"The label reads '{name}', which is not a column. {nearest(key, names)}")
     return key
 

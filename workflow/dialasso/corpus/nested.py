@@ -30,6 +30,11 @@ def find_turns_key(record: Record) -> str | None:
     return usual[0] if usual else lists[0] if len(lists) == 1 else None
 
 
+def as_object(record: Any, key: str | None) -> Any:
+    """A dialogue may be a bare list of turns."""
+    return {key or USUAL_KEYS[0]: record} if isinstance(record, list) else record
+
+
 def take(record: Any, path: str) -> Any:
     """Remove and return what a dotted path leads to, or None."""
     if not isinstance(record, dict):
@@ -50,16 +55,31 @@ def dialogue_records(
                 records = documents(as_lines(stream, settings.encoding), source)
                 if settings.dialogues_key:
                     records = unwrapped(records, settings.dialogues_key, source)
-                for number, record in enumerate(records, 1):
+                singly = (one for record in records for one in keyed_by_id(record, settings))
+                for number, record in enumerate(singly, 1):
                     yield source, number, record
 
 
 def unwrapped(wrappers: Iterable[Any], key: str, source: str) -> Iterator[Any]:
     for wrapper in wrappers:
         hint = nearest(key, wrapper) if isinstance(wrapper, dict) else ""
-        if not isinstance(records := take(wrapper, key), list):
+        if not isinstance(records := take(wrapper, key), list | dict):
             raise InputError(f"{source} has no list under `dialogues_key`, '{key}'. {hint}")
-        yield from records
+        yield from records if isinstance(records, list) else [records]
+
+
+def keyed_by_id(record: Any, settings: JsonSettings) -> list[Any]:
+    """The dialogues of an object that maps each id to one. Any other record is one itself."""
+    if not isinstance(record, dict) or not all(isinstance(v, dict) for v in record.values()):
+        return [record]
+    if settings.turns_key:
+        step = column_key(settings.turns_key).partition(".")[0]
+        holders = [inner for inner in record.values() if step in map(column_key, inner)]
+        is_map = bool(holders) and step not in map(column_key, record)
+    else:
+        keys = list(filter(None, map(find_turns_key, record.values())))
+        is_map = len(keys) > 1 and len(set(keys)) == 1
+    return [{"dialogue": key} | inner for key, inner in record.items()] if is_map else [record]
 
 
 def nested_rows(
@@ -71,8 +91,7 @@ def nested_rows(
     def turn_rows() -> Iterator[Record]:
         nonlocal key
         for source, number, record in records:
-            if isinstance(record, list):
-                record = {key or USUAL_KEYS[0]: record}
+            record = as_object(record, key)
             if isinstance(record, dict):
                 key = key or find_turns_key(record)
                 keys_seen.update(dict.fromkeys(list(record)[:30]))

@@ -60,10 +60,12 @@ class Reading:
 
 
 def column(name: str) -> pl.Expr:
-    """pl.col would read `*` and `^...$` as patterns."""
-    if name == "*" or name.startswith("^"):
-        return pl.selectors.matches(f"^{pl.escape_regex(name)}$").as_expr()
-    return pl.col(name)
+    """pl.col would read `*` as every column."""
+    return pl.col(r"^\*$" if name == "*" else name)
+
+
+def source_of(frame: pl.DataFrame) -> str:
+    return frame[FILE][0] if frame.height else "An empty table"
 
 
 def data_columns(frame: pl.DataFrame) -> list[str]:

@@ -1,13 +1,20 @@
-"""Give a raw table's columns their roles, and apply the study's row filters."""
+"""Give a raw table's columns their roles."""
+
+import re
 
 import polars as pl
 
-from dialasso.corpus.label_settings import Condition
-from dialasso.corpus.reading import FILE, Reading, column, data_columns
+from dialasso.corpus.reading import FILE, Reading, column, data_columns, refuse, source_of
 from dialasso.corpus.schema import column_key
 from dialasso.corpus.settings import JsonSettings
-from dialasso.corpus.times import seconds
-from dialasso.corpus.values import LIMITS, as_category, as_text, exploded, matches, numbers
+from dialasso.corpus.times import seconds, with_date
+from dialasso.corpus.values import (
+    NO_ID,
+    as_category,
+    as_id,
+    as_words,
+    numbers,
+)
 from dialasso.errors import InputError, nearest
 
 KEY = "KEY"  # the dialogue as the raw files name it, before any cut at idle gaps
@@ -27,12 +34,15 @@ SETTING = {
     ("words", "end"): "word_end",
     ("hypotheses", "text"): "hypothesis",
 }
+UNTIDY = rf"^\s|\s$|[^\x00-\x7f]|^(|{'|'.join(map(re.escape, NO_ID))})$"
+SPLITS = {"training": "train", "testing": "test"}
+SPLITS |= dict.fromkeys(("val", "valid", "validation", "development"), "dev")
 ACT = r"""[^\s|;,()\[\]"']+(\([^)]*\))?"""
 
 
 def missing_column(frame: pl.DataFrame, name: str, key: str) -> InputError:
     hint = nearest(column_key(name), data_columns(frame))
-    return InputError(f"{frame[FILE][0]} has no column '{name}', which `{key}` needs. {hint}")
+    return InputError(f"{source_of(frame)} has no column '{name}', which `{key}` needs. {hint}")
 
 
 def sources(frame: pl.DataFrame, table: str, reading: Reading) -> dict[str, str]:
@@ -44,7 +54,7 @@ def sources(frame: pl.DataFrame, table: str, reading: Reading) -> dict[str, str]
         if (name := getattr(settings.columns, SETTING.get((table, role), role)))
     }
     found = {role: name for role, name in named.items() if name in present}
-    taken = {*found.values(), *reading.key_names()}
+    taken = set(found.values())
     for role in ROLES[table]:
         defaults = [role]
         if table == "words" and role in TIMES and getattr(settings.columns, role):
@@ -52,7 +62,7 @@ def sources(frame: pl.DataFrame, table: str, reading: Reading) -> dict[str, str]
         if role == "text" and isinstance(settings, JsonSettings):
             defaults.append("content")
         for name in defaults:
-            free = name not in taken or role == "speaker"
+            free = name not in taken and (role == "speaker" or name not in reading.key_names())
             if name in present and free and not reading.ignores(name):
                 found.setdefault(role, name)
     for role, name in named.items():
@@ -65,9 +75,21 @@ def sources(frame: pl.DataFrame, table: str, reading: Reading) -> dict[str, str]
 
 
 def is_tidy(values: pl.Series) -> bool:
-    """Most text needs no cleaning, which on millions of rows would take most of the time."""
-    large = values.dtype == pl.String and len(values) > 100_000
-    return large and not values.unique().str.contains(r"^\s|\s$|^$|[^[:ascii:]]").any()
+    """Most text needs no cleaning, which would take most of the time."""
+    if values.dtype != pl.String:
+        return False
+    if len(values) < 1000:  # For one live dialogue, even building a query takes longer.
+        return not any(re.search(UNTIDY, text) for text in set(values.to_list()) - {None})
+    return not values.unique().str.contains(UNTIDY).any()
+
+
+def refuse_rounded(frame: pl.DataFrame, name: str, reading: Reading) -> None:
+    """A spreadsheet saves a long id as 1.23457E+15, and so makes many ids one."""
+    if reading.known is None and frame[name].dtype == pl.String:
+        rounded = r"^\d[.,]\d{1,5}E\+\d\d$"
+        if frame[name].unique().str.contains(rounded).any():
+            fault = "is an id that a spreadsheet has rounded. Export the column again, as text."
+            refuse(frame, name, frame[name].str.contains(rounded), fault)
 
 
 def dialogue_key(frame: pl.DataFrame, found: dict[str, str], reading: Reading) -> pl.Expr:
@@ -77,26 +99,37 @@ def dialogue_key(frame: pl.DataFrame, found: dict[str, str], reading: Reading) -
             names = [found["speaker"]]
         else:
             raise InputError(
-                f"{frame[FILE][0]} has no column 'dialogue'. Name the dialogue's id as `columns: "
+                f"{source_of(frame)} has no column 'dialogue'. Name the dialogue's id as `columns: "
                 "{dialogue: ...}`, or name the speaker and start columns and set `idle_gap: 30min`."
                 f" {nearest('dialogue', data_columns(frame))}"
             )
     for name in names:
         if name not in frame:
             raise missing_column(frame, name, "columns.dialogue")
+        refuse_rounded(frame, name, reading)
     if len(names) == 1 and is_tidy(frame[names[0]]):
         return column(names[0])
-    parts = [as_text(column(name), frame[name].dtype) for name in names]
+    parts = [as_id(column(name), frame[name].dtype) for name in names]
     if len(parts) == 1:
         return parts[0]
     escaped = [part.str.replace_all(r"[/\\]", r"\${0}") for part in parts]
     return pl.concat_str(escaped, separator="/")
 
 
+def with_key(listed: pl.DataFrame, reading: Reading) -> pl.DataFrame:
+    """Databases call a dialogue's key `id` in its own table, and something longer in the others."""
+    name, *more = reading.key_names()
+    by_speaker = reading.settings.idle_gap and not reading.settings.columns.dialogue
+    if more or by_speaker or name in listed or "id" not in listed:
+        return listed
+    reading.notes.append(f"{listed[FILE][0]} has no column '{name}'; its 'id' is read as that.")
+    return listed.rename({"id": name})
+
+
 def role_value(frame: pl.DataFrame, role: str, name: str, reading: Reading) -> pl.Expr | pl.Series:
     value, dtype = column(name), frame[name].dtype
     if role in TIMES:
-        return seconds(frame, name, reading)
+        return seconds(with_date(frame, name, reading), name, reading)
     if role in NUMBERS:
         fix = f", or, if this is not the {role}, set `ignore: [{name}]`"
         found = numbers(frame, name, reading, fix)
@@ -104,14 +137,17 @@ def role_value(frame: pl.DataFrame, role: str, name: str, reading: Reading) -> p
     if role == "system_acts":
         acts = value if dtype == pl.List else value.cast(pl.String).str.extract_all(ACT)
         return acts.cast(pl.List(pl.String)).fill_null([])
-    if role in ("role", "split"):
+    if role == "role":
         return as_category(value, dtype)
+    if role == "split":
+        return as_category(value, dtype).replace(SPLITS)
+    if role == "speaker":
+        refuse_rounded(frame, name, reading)
     if is_tidy(frame[name]):
         return value
     if role == "speaker":
-        return as_text(value, dtype).str.normalize("NFC")
-    # Word processors curl the apostrophe, which would split "don't" into two words.
-    return as_text(value, dtype).str.normalize("NFKC").str.replace_all("’", "'", literal=True)
+        return as_id(value, dtype).str.normalize("NFC")
+    return as_words(value, dtype)
 
 
 def assign_roles(
@@ -133,40 +169,3 @@ def assign_roles(
     frame = frame[[name for name in frame.columns if name not in stale]]
     frame = reading.keep(frame, frame[KEY].is_not_null(), f"{table} without a dialogue")
     return frame, {*aliases, *reading.key_names()}
-
-
-def passes(frame: pl.DataFrame, name: str, condition: Condition, reading: Reading) -> pl.Series:
-    if frame[name].dtype == pl.List:
-        items = exploded(frame, name)
-        avoided = condition.is_not is not None
-        found = passes(items, name, condition, reading)
-        hits = items["PARENT"].filter(~found if avoided else found)
-        rows = frame.with_row_index("PARENT")["PARENT"]
-        return rows.is_in(hits.implode()) != avoided
-    numeric = LIMITS.keys() & condition.tests().keys()
-    values = numbers(frame, name, reading) if numeric else frame[name]
-    return matches(values, condition).fill_null(list(condition.tests()) == ["is_not"])
-
-
-def conditions(frame: pl.DataFrame, reading: Reading) -> dict[str, Condition]:
-    """The filters on columns that this table has."""
-    return {
-        column_key(name): wanted if isinstance(wanted, Condition) else Condition(equals=wanted)
-        for name, wanted in reading.settings.where.items()
-        if column_key(name) in frame
-    }
-
-
-def filter_rows(frame: pl.DataFrame, table: str, reading: Reading) -> pl.DataFrame:
-    if not (filters := conditions(frame, reading)):
-        return frame
-    kept = frame[FILE].is_not_null()
-    for name, condition in filters.items():
-        wanted = passes(frame, name, condition, reading)
-        if not wanted.any():
-            seen = ", ".join(map(str, frame[name].drop_nulls().unique(maintain_order=True)[:10]))
-            raise InputError(
-                f"No row of {frame[FILE][0]} passes `where` on '{name}', which holds: {seen}."
-            )
-        kept &= wanted
-    return reading.keep(frame, kept, f"{table} that fail `where` on {', '.join(filters)}")

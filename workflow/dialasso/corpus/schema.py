@@ -52,7 +52,8 @@ class Corpus:
 
 def column_key(name: str) -> str:
     """The spelling under which a column is stored and looked up."""
-    return re.sub(r"\s+", "_", unicodedata.normalize("NFKC", name).strip().lower())
+    name = unicodedata.normalize("NFKC", name).strip().lstrip("^")  # polars' mark of a pattern
+    return re.sub(r"\s+", "_", name.lower())
 
 
 def save_corpus(corpus: Corpus, paths: Mapping[str, FilePath]) -> None:

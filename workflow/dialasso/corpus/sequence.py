@@ -54,7 +54,8 @@ def without_repeats(rows: pl.DataFrame, reading: Reading) -> pl.DataFrame:
     whole_row = pl.struct(KEY, *map(column, data_columns(rows)))
     first = rows.select(whole_row.is_first_distinct()).to_series()
     if order == "start":  # Two like clicks can share a second.
-        reading.note(int((~first).sum()), "Turns kept although they repeat a row, time and all")
+        again = ~first & rows["start"].is_not_null()
+        reading.note(int(again.sum()), "Turns kept although they repeat a row, time and all")
         return rows
     rows = reading.keep(rows, first, "turns that repeat an earlier row")
     if "role" not in rows:

@@ -72,7 +72,8 @@ def under_header(cells: pl.DataFrame, source: str, reading: Reading) -> pl.DataF
     )
     frame = reading.keep(frame.filter(~empty), ~again.filter(~empty), "repeats of the header")
     footer = list(takewhile(is_footer, reversed(frame[keys].tail(MAX_FOOTER).rows())))
-    if footer:
+    # A row with nothing but the id of the row above is a turn.
+    if footer and frame[keys[0]].tail(len(footer) + 1).n_unique() > 1:
         above = frame[ROW] < frame[ROW][-len(footer)]
         frame = reading.keep(frame, above, "totals or remarks below the table")
     if not header[used[-1]] and used[-1] > 0:

@@ -1,108 +1,34 @@
-"""Look at raw files and guess their corpus settings, from column names checked against values."""
+"""Look at raw files and guess their format, and which table each of them holds."""
 
 import re
-from collections.abc import Iterator
 from itertools import islice
 from pathlib import Path
-from typing import Any
 
 import polars as pl
 
+from dialasso.corpus.database import opened, quoted, table_names
+from dialasso.corpus.likely_roles import (
+    NAMES,
+    TALK,
+    Guessed,
+    guess_columns,
+    named,
+    plain_name,
+    row_settings,
+)
 from dialasso.corpus.nested import (
     USUAL_KEYS,
+    as_object,
     dialogue_records,
     find_turns_key,
     lists_of_objects,
     nested_rows,
 )
-from dialasso.corpus.parties import USERS
 from dialasso.corpus.reading import Reading, data_columns
 from dialasso.corpus.settings import JsonSettings, TableSettings
 from dialasso.corpus.streams import explained, streams, suffix_of
-from dialasso.corpus.tables import JSON, read_table
-from dialasso.corpus.times import is_time
-from dialasso.corpus.values import categories
+from dialasso.corpus.tables import DATABASES, JSON, read_table
 from dialasso.errors import InputError
-
-PERSON = "speaker|student|user|caller|customer|learner|child|participant|client|patient|subject"
-TALK = "dialogue|dialog|conversation|convo?|session|call|chat|thread|ticket|episode|reading"
-ID = "_?(id|no|nr|num|number|key|uuid|sid)"
-# For each role, patterns of names from the likeliest down.
-NAMES = {
-    "dialogue": (f"({TALK})({ID})?", f".*_({TALK}){ID}"),
-    "role": ("role|party|sender|from|author|actor|agent|who|side|source|speaker|caller_name",),
-    "speaker": (f"({PERSON})({ID})?", f".*({PERSON}).*id", f"({PERSON})_?name|login"),
-    "turn": (f"(turn|utterance|message|exchange)({ID}|_?index|_?idx)?|seq|sequence|position",),
-    "start": (
-        "start|(start|begin)_?(time|s|ms)|started(_at)?|time_?stamp|time|date_?time|ts",
-        "(created|sent|logged)(_at)?|unix_?time|when|.*time_?stamp.*|date",
-    ),
-    "end": ("end|(end|stop)_?(time|s|ms)|ended(_at)?",),
-    "text": (
-        "text|user_(text|utterance|message|input)|utterance|message|content|body|said",
-        "value|input|query|asr",
-    ),
-    "system_text": ("(system|bot|agent|assistant|tutor)_(text|utterance|message|reply)|prompt",),
-}
-USER_ROLES = [*USERS, "usr", "nlu", "in", "inbound"]
-
-Guessed = dict[str, Any]
-
-
-def plain_name(key: str) -> str:
-    return re.sub(r"[\W_]+", "_", key).strip("_")
-
-
-def named(frame: pl.DataFrame, patterns: tuple[str, ...]) -> Iterator[str]:
-    for pattern in patterns:
-        yield from (key for key in data_columns(frame) if re.fullmatch(pattern, plain_name(key)))
-
-
-def fits(role: str, values: pl.Series) -> bool:
-    sample = categories(values.drop_nulls().head(2000)).drop_nulls()
-    if sample.is_empty():
-        return False
-    numeric = sample.str.contains(r"^-?[\d.,]+(e[+-]?\d+)?$").sum() > 0.9 * len(sample)
-    if role == "role":
-        return sample.n_unique() <= 6 and sample.is_in(USER_ROLES).any()
-    if role in ("start", "end"):
-        return numeric or is_time(sample[0])
-    if role == "turn":
-        return numeric
-    return not numeric if "text" in role else values.dtype != pl.List
-
-
-def guess_columns(frame: pl.DataFrame) -> dict[str, Any]:
-    found: dict[str, Any] = {}
-    for role, patterns in NAMES.items():
-        free = (key for key in named(frame, patterns) if key not in found.values())
-        if name := next((key for key in free if fits(role, frame[key])), None):
-            found[role] = name
-    if {"dialogue", "speaker"} <= found.keys() and "role" not in found:
-        key = [found["speaker"], found["dialogue"]]
-        if frame[key].drop_nulls().n_unique() > 1.5 * frame[found["dialogue"]].n_unique():
-            found["dialogue"] = key  # Each speaker has a session 1.
-    return found
-
-
-def row_settings(frame: pl.DataFrame, has_ids: bool = False) -> Guessed:
-    """`has_ids` says that the files' structure already tells dialogues apart."""
-    columns = guess_columns(frame)
-    settings: Guessed = {"columns": columns}
-    if "role" in columns:
-        parties = categories(frame[columns["role"]]).drop_nulls().unique().sort()
-        settings["user"] = [party for party in parties if party in USER_ROLES]
-        if "assistant" in parties and "system" in parties:  # Then `system` is the hidden prompt.
-            settings["system"] = ["assistant"]
-    elif "role" in frame:
-        settings["ignore"] = ["role"]
-    if "dialogue" not in columns and not has_ids:
-        if "speaker" in columns and "start" in columns:
-            settings["idle_gap"] = "30min"
-        else:
-            ids = (key for key in data_columns(frame) if frame[key].n_unique() < frame.height)
-            columns["dialogue"] = columns.get("speaker") or next(ids, data_columns(frame)[0])
-    return settings
 
 
 def table_of(frame: pl.DataFrame, alone: bool) -> str:
@@ -115,9 +41,38 @@ def table_of(frame: pl.DataFrame, alone: bool) -> str:
     return "dialogues" if frame[key].n_unique() > 0.9 * frame.height else "turns"
 
 
+def guess_query(path: Path) -> Guessed:
+    """The longest table holds the turns. One that is named for dialogues is joined to it."""
+    with opened(path) as database:
+        names = table_names(database)
+        if len(names) < 2:
+            return {}
+        rows, keys = {}, {}
+        for name in names:
+            rows[name] = database.execute(f"SELECT count(*) FROM {quoted(name)}").fetchone()[0]
+            fields = database.execute(f"SELECT * FROM {quoted(name)} LIMIT 0").description
+            keys[name] = [field[0].lower() for field in fields]
+    turns = max(names, key=rows.__getitem__)
+    query = f"SELECT * FROM {quoted(turns)} t"
+    links = [key for key in keys[turns] if re.fullmatch(NAMES["dialogue"][0], plain_name(key))]
+    for name in names:
+        own = [key for key in (*links, "id") if key in keys[name]]
+        if links and own and name != turns and re.fullmatch(f"({TALK})s?", name.lower()):
+            query += f" LEFT JOIN {quoted(name)} d ON t.{quoted(links[0])} = d.{quoted(own[0])}"
+            break
+    return {"query": query}
+
+
 def guess_tables(paths: list[Path]) -> Guessed:
-    settings = TableSettings(turns=str(paths[0]))
+    query = guess_query(paths[0]) if paths[0].suffix.lower() in DATABASES else {}
+    settings = TableSettings(turns=str(paths[0]), **query)
     frames = {path: read_table([path], "turns", settings, Reading(settings)) for path in paths}
+    for path, frame in frames.items():
+        if len(data_columns(frame)) < 2:
+            raise InputError(
+                f"{path} has fewer than two columns. Give a table with a header, and a row for "
+                "each turn whose cells are separated by commas, semicolons, tabs or bars."
+            )
     alike = len({frozenset(frame.columns) for frame in frames.values()}) == 1
     tables: dict[str, list[Path]] = {"turns": []}
     for path, frame in frames.items():
@@ -128,7 +83,8 @@ def guess_tables(paths: list[Path]) -> Guessed:
     for path in tables.get("dialogues", [])[:1]:
         if speaker := guess_columns(frames[path]).get("speaker"):
             guessed["columns"].setdefault("speaker", speaker)
-    return {"format": "table"} | {key: path_list(files) for key, files in tables.items()} | guessed
+    files = {table: path_list(found) for table, found in tables.items()}
+    return {"format": "table"} | files | query | guessed
 
 
 def path_list(paths: list[Path]) -> str | list[str]:
@@ -144,14 +100,14 @@ def guess_nested(paths: list[Path]) -> Guessed | None:
     guessed: Guessed = {"format": "json", "files": path_list(paths)}
     settings = JsonSettings.model_validate(guessed)
     first = [record for _, _, record in islice(dialogue_records(paths, settings), 200)]
-    first = [record for record in first if isinstance(record, dict)]
+    first = [as_object(record, None) for record in first if isinstance(record, dict | list)]
     if len(first) == 1:
         for key in lists_of_objects(first[0]):
             if find_turns_key(first[0][key][0]) and key.lower() not in USUAL_KEYS:
                 guessed["dialogues_key"], first = key, first[0][key]
                 break
     keys = list(filter(None, map(find_turns_key, first)))
-    if not keys or not any(keys[0] in lists_of_objects(record) for record in first):
+    if not keys or not any(isinstance(record.get(keys[0]), list) for record in first):
         return None
     settings = JsonSettings.model_validate(guessed | {"turns_key": keys[0]})
     records = islice(dialogue_records(paths, settings), 2000)

@@ -1,16 +1,15 @@
 """Read the files of one table, choosing the reader by each file's suffix."""
 
-import sqlite3
 from collections.abc import Iterable, Iterator, Mapping
-from contextlib import closing
 from pathlib import Path
 
 import polars as pl
 
-from dialasso.corpus.reading import FILE, Reading, check_size, data_columns, located, unique_keys
+from dialasso.corpus.database import read_database
+from dialasso.corpus.reading import FILE, Reading, check_size, data_columns, located
 from dialasso.corpus.records import documents, flatten, to_frame
 from dialasso.corpus.settings import TableSettings
-from dialasso.corpus.sheets import BATCH, read_delimited, read_workbook
+from dialasso.corpus.sheets import read_delimited, read_workbook
 from dialasso.corpus.streams import as_lines, explained, streams, suffix_of
 from dialasso.corpus.values import as_text
 from dialasso.errors import InputError
@@ -58,34 +57,6 @@ def read_parquet(path: Path, reading: Reading) -> pl.DataFrame:
         return plain_columns(scan.collect(), str(path), reading)
     except pl.exceptions.PolarsError as error:
         raise InputError(f"Cannot read {path} as Parquet: {error}. Export it again.") from None
-
-
-def read_database(path: Path, table: str, query: str | None, reading: Reading) -> pl.DataFrame:
-    try:
-        with closing(sqlite3.connect(f"{path.resolve().as_uri()}?mode=ro", uri=True)) as database:
-            if query is None:
-                listing = "SELECT name FROM sqlite_master WHERE type IN ('table', 'view')"
-                names = [name for (name,) in database.execute(listing) if name != "sqlite_sequence"]
-                chosen = [name for name in names if name.lower() == table] or names
-                if len(chosen) != 1:
-                    raise InputError(
-                        f"{path} has the tables: {', '.join(names) or 'none'}. Say which rows to "
-                        f"read, as in `query: {{{table}: SELECT * FROM ...}}`."
-                    )
-                query = 'SELECT * FROM "{}"'.format(chosen[0].replace('"', '""'))
-            cursor = database.execute(query)
-            keys = unique_keys([field[0] for field in cursor.description or ()], str(path), reading)
-            batches = [pl.DataFrame(schema=dict.fromkeys(keys, pl.String))]
-            while rows := cursor.fetchmany(BATCH):
-                check_size(str(path), (len(batches) - 1) * BATCH + len(rows), len(keys))
-                # SQLite's cells have types and its columns do not.
-                cells = (
-                    [None if v is None else str(v) for v in c] for c in zip(*rows, strict=True)
-                )
-                batches.append(pl.DataFrame(dict(zip(keys, cells, strict=True)), batches[0].schema))
-    except sqlite3.Error as error:
-        raise InputError(f"Cannot read {path}: {error}. Check the file and `query`.") from None
-    return located(pl.concat(batches), str(path), reading)
 
 
 def read_file(

@@ -6,19 +6,22 @@ from datetime import UTC, datetime
 
 import polars as pl
 
-from dialasso.corpus.reading import Reading, ask, refuse
-from dialasso.corpus.values import number_text, numbers
+from dialasso.corpus.reading import FILE, Reading, ask, refuse
+from dialasso.corpus.values import first_of, number_text, numbers
+from dialasso.errors import InputError
 
 DAY = 86400
 FIRST_DATE = 1e8  # 1973. Smaller times are offsets, which cannot order dialogues.
-SERIAL_1970 = 25569
+SERIAL_1970, SERIAL_2000, SERIAL_2040 = 25569, 36526, 51136  # as a spreadsheet counts days
 STAMP = (
     r"^(?<date>.*?)[ t,]*(?:(?<hour>\d{1,2}):(?<minute>[0-5]\d)"
     r"(?::(?<second>[0-6]\d(?:[.,]\d+)?))? ?(?<half>[ap]m)? ?(?:z|utc|gmt)?"
     r"(?:(?<sign>[+-])(?<zone_hour>\d\d):?(?<zone_minute>\d\d)?)?)?$"
 )
+COMPACT = r"^(20\d\d)(0[1-9]|1[0-2])([0-3]\d)(?:t?([0-2]\d)([0-5]\d)([0-5]\d)z?)?$"
 PLAIN_DATES = ("%Y %m %d", "%d %b %Y", "%d %B %Y", "%b %d %Y", "%B %d %Y", "%d %b %y", "%Y%m%d")
 ORDERED_DATES = {True: ("%d %m %Y", "%d %m %y"), False: ("%m %d %Y", "%m %d %y")}
+SPELLING = "in seconds, or as 2024-01-31 14:05:00"
 WEEKDAY = re.compile(r"^(mon|tue|wed|thu|fri|sat|sun)[a-z]*")
 
 
@@ -40,12 +43,11 @@ def is_time(value: str) -> bool:
 def midnights(frame: pl.DataFrame, name: str, dates: pl.Series, reading: Reading) -> pl.Series:
     """Logs have few distinct dates, so each is parsed once."""
     distinct = [date for date in dates.unique(maintain_order=True) if date]
-    unread = next(
-        (date for date in distinct if not is_time(f"{date} 0:00") and not date.isdigit()), None
-    )
-    if unread is not None:
-        refuse(frame, name, dates == unread, "is not a time. Write it as 2024-01-31 14:05:00.")
-    read = {order: {date: midnight(date, order) for date in distinct} for order in ORDERED_DATES}
+    read: dict[bool, dict[str, float | None]] = {True: {}, False: {}}
+    for date in distinct:
+        read[True][date], read[False][date] = midnight(date, True), midnight(date, False)
+        if read[True][date] is None and read[False][date] is None:
+            refuse(frame, name, dates == date, f"is not a time. Write it {SPELLING}.")
     order = reading.settings.day_first
     if order is None:
         failures = {first: list(found.values()).count(None) for first, found in read.items()}
@@ -65,25 +67,50 @@ def from_numbers(values: pl.Series, frame: pl.DataFrame, reading: Reading) -> pl
     if unit or not values.count():
         return values / 1000 if unit == "milliseconds" else values
     low, high = float(values.min()), float(values.max())  # type: ignore[arg-type]
-    if (
-        reading.known is None and low > 36526 and high < 51136
-    ):  # the years 2000 to 2039, as serial dates
+    if reading.known is None and low > SERIAL_2000 and high < SERIAL_2040:
         ask(frame, values.name, values.is_not_null(), "time_unit", "days", "seconds")
     scale = next((scale for scale in (1e9, 1e6, 1e3) if high > FIRST_DATE * scale), 1)
     return values / scale if scale > 1 else values
 
 
+def time_text(values: pl.Series) -> pl.Series | None:
+    """None for a typed column of plain numbers."""
+    compact = re.search(COMPACT, first_of(values).lower())
+    if values.dtype.is_numeric() and not compact:
+        return None
+    # A workbook's cell with only a time of day comes with the day from which spreadsheets count.
+    text = number_text(values).str.strip_prefix("1899-12-31 ")
+    if compact and text.str.contains(COMPACT).all():
+        return text.str.replace(COMPACT, "$1-$2-$3 $4:$5:$6").str.strip_suffix(" ::")
+    return text
+
+
+def with_date(frame: pl.DataFrame, name: str, reading: Reading) -> pl.DataFrame:
+    """Exports often have the day in a column `date`, beside a time of day."""
+    if name == "date" or "date" not in frame or frame[name].dtype not in (pl.String, pl.Time):
+        return frame
+    clock, days = time_text(frame[name]), time_text(frame["date"])
+    if clock is None or days is None or not re.match(r"\d{1,2}:\d\d", first_of(clock)):
+        return frame
+    if not is_time(first_of(days)):
+        return frame
+    reading.notes.append(f"The times in '{name}' are read on the days in 'date'.")
+    return frame.with_columns((days.str.extract(STAMP) + " " + clock).alias(name))
+
+
 def seconds(frame: pl.DataFrame, name: str, reading: Reading) -> pl.Series:
     values = frame[name]
+    if values.dtype == pl.List:
+        raise InputError(f"{frame[FILE][0]} has lists in '{name}', and a row needs one time.")
     if values.dtype in (pl.Datetime, pl.Date):
         return values.dt.epoch("us") / 1e6
     if values.dtype == pl.Time:
         return values.cast(pl.Int64) / 1e9
     if values.dtype == pl.Duration:
         return numbers(frame, name, reading)
-    text = None if values.dtype.is_numeric() else number_text(values)
+    text = time_text(values)
     if text is None or not text.str.contains(r":|\w[-/.]\w+[-/.]\d|[a-z]{3}.* \d").any():
-        found = numbers(frame, name, reading, ", or write times as 2024-01-31 14:05:00")
+        found = numbers(frame, name, reading, f", or write times {SPELLING}")
         return from_numbers(found.cast(pl.Float64), frame, reading)
     parts = text.str.extract_groups(STAMP).struct.unnest()
     short = (parts["date"] == "") & parts["second"].is_null() & parts["half"].is_null()

@@ -2,6 +2,7 @@
 
 import math
 import operator
+import re
 from typing import Any
 
 import polars as pl
@@ -11,7 +12,10 @@ from dialasso.corpus.reading import FILE, ROW, Reading, ask, refuse
 
 UNKNOWN = ["", ".", "-", "--", "?", "na", "n/a", "#n/a", "nan"]
 NO_NUMBER = [*UNKNOWN, "null", "none", "\\n", "#div/0!", "#value!", "#num!", "#ref!"]
+NO_ID = ["NULL", "null", "\\N", "N/A", "n/a", "#N/A"]
 TRUTH = YES_NO | {"1": "true", "0": "false"}
+UNIT_AFTER = re.compile(r"[-+\d.,]*\d( ?[%€$£¥]| [a-z/]+|m?s)")
+UNIT_BEFORE = re.compile(r"[-(]?([€$£¥] ?)[-\d.,]*\d\)?")
 LIMITS = {
     "at_least": operator.ge,
     "at_most": operator.le,
@@ -32,12 +36,28 @@ def as_text(value: pl.Expr, dtype: pl.DataType) -> pl.Expr:
     return pl.when(value != "").then(value)
 
 
+def as_id(value: pl.Expr, dtype: pl.DataType) -> pl.Expr:
+    return as_text(value, dtype).replace(NO_ID, None)
+
+
+def as_words(value: pl.Expr, dtype: pl.DataType) -> pl.Expr:
+    """Word processors curl the apostrophe, which would split "don't" into two words."""
+    return as_text(value, dtype).str.normalize("NFKC").str.replace_all("’", "'", literal=True)
+
+
 def as_category(value: pl.Expr, dtype: pl.DataType) -> pl.Expr:
-    return as_text(value, dtype).str.normalize("NFKC").str.to_lowercase()
+    return as_words(value, dtype).str.to_lowercase()
 
 
 def categories(values: pl.Series) -> pl.Series:
     return values.to_frame("x").select(as_category(pl.col("x"), values.dtype).alias("x"))["x"]
+
+
+def first_of(values: pl.Series) -> str:
+    """The first cell that is filled."""
+    if values.len() and values[0] is not None:
+        return str(values[0])
+    return str(values.drop_nulls()[0]) if values.count() else ""
 
 
 def with_mark(text: pl.Series, mark: str) -> pl.Series:
@@ -55,9 +75,11 @@ def number_text(values: pl.Series) -> pl.Series:
     """Without the marks for a missing number, and without a unit that every cell has."""
     text = categories(values)
     text = text.set(text.is_in(NO_NUMBER).fill_null(False), None)
-    unit = text.drop_nulls().head(1).str.extract(r"^[-+\d.,]*\d( ?[%€$£]| [a-z/]+|m?s)$")
-    if unit.len() and unit[0] and text.str.ends_with(unit[0]).all():
-        return text.str.strip_suffix(unit[0])
+    first = first_of(text)
+    if (found := UNIT_AFTER.fullmatch(first)) and text.str.ends_with(found[1]).all():
+        return text.str.strip_suffix(found[1])
+    if (found := UNIT_BEFORE.fullmatch(first)) and text.str.contains(found[1], literal=True).all():
+        return text.str.replace(found[1], "", literal=True)
     return text
 
 
