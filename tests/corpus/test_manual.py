@@ -1,0 +1,49 @@
+"""The examples in docs/formats.md do what it says."""
+
+import gzip
+import re
+import shutil
+import sqlite3
+from contextlib import closing
+from pathlib import Path
+
+import pytest
+import yaml
+
+from corpus.logs import read
+from dialasso.corpus.labels import label_dialogues
+
+MANUAL = (Path(__file__).parents[2] / "docs" / "formats.md").read_text(encoding="utf-8")
+ENTRIES = [yaml.safe_load(text) for text in re.findall(r"```yaml\n(.*?)```", MANUAL, re.DOTALL)]
+
+
+@pytest.fixture(autouse=True)
+def files(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    for name, text in re.findall(r"```\w+ (\S+)\n(.*?)```", MANUAL, re.DOTALL):
+        Path(name).write_text(text, encoding="utf-8")
+    Path("logs/may").mkdir(parents=True)
+    Path("logs/may/1.csv.gz").write_bytes(gzip.compress(b"session,student,turn\n009,s1,1\n"))
+    shutil.copytree(Path(__file__).parent / "fixtures" / "convokit", "support-corpus")
+    with closing(sqlite3.connect("app.db")) as database:
+        database.executescript(
+            """
+            CREATE TABLE chats AS SELECT 1 id, 'u1' user_id, 0 resolved;
+            CREATE TABLE messages AS SELECT 1 id, 1 chat_id, 'hi' body;
+            """
+        )
+
+
+def test_every_entry_reads_its_files():
+    corpora = [read(**entry) for entry in ENTRIES if entry["format"] != "dstc"]
+    assert [corpus.turns.height for corpus in corpora] == [3, 4, 1, 3, 2, 4, 2, 2, 3, 4]
+
+
+def test_the_table_of_rules():
+    corpus = read(**next(entry for entry in ENTRIES if "idle_gap" in entry))
+    assert corpus.dialogues["dialogue"].to_list() == ["Stu_a#1", "Stu_a#2", "Stu_b#1"]
+    rows = re.findall(r"^\| `(\{.*\})` \| (.*) \|$", MANUAL, re.MULTILINE)
+    assert rows
+    for rule, labels in rows:
+        found = label_dialogues(corpus, yaml.safe_load(rule))[0]
+        assert found.fill_null("none").to_list() == labels.split(" | ")
