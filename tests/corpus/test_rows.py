@@ -214,17 +214,8 @@ def test_null_from_a_database_export_is_no_id(tmp_path):
 
 
 def test_words_of_other_dialogues_are_refused(tmp_path):
-    with pytest.raises(InputError, match=r"No row of .*words\.csv has the dialogue and turn"):
+    with pytest.raises(InputError, match=r"No row of the words has .* a row of .*turns\.csv"):
         read_csv(tmp_path, TWO_TURNS, words="dialogue,turn,word\nA,1,hi\n")
-
-
-def test_a_live_dialogue_may_have_no_word_yet():
-    turns = pl.DataFrame({"dialogue": ["a"], "turn": [1]})
-    words = turns.with_columns(word=pl.lit("hi"), pitch=200.0).clear()
-    settings, kinds = {"format": "table", "turns": "x"}, {"words": {"pitch": "number"}}
-    assert from_frames(settings, {"turns": turns, "words": words}, kinds).words.is_empty()
-    with pytest.raises(InputError, match="the column 'pitch'"):
-        from_frames(settings, {"turns": turns, "words": words.drop("pitch")}, kinds)
 
 
 def test_other_names_for_the_parts_of_a_split(tmp_path):

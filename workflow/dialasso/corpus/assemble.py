@@ -114,7 +114,7 @@ def assemble(raw: dict[str, pl.DataFrame], reading: Reading) -> Corpus:
     if reading.known is None:
         check_names(raw, reading)
     elif reading.known.get("words") and "words" not in raw:
-        raise InputError("The model needs a `words` table, as in the training logs.")
+        raise InputError("The model needs a `words` table with rows, as in the training logs.")
     turns, dialogues, closing, aliases = turns_and_dialogues(raw, reading)
     tables = {"dialogues": dialogues, "turns": turns}
     for table in list(raw):

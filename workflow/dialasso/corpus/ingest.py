@@ -105,7 +105,7 @@ def from_frames(
         raw = {
             table: plain_columns(frame, f"the {table} frame", reading)
             for table, frame in frames.items()
-            if frame.height or (table == "words" and frame.width)  # Nothing may be said yet.
+            if frame.height
         }
     return replace(assemble(raw, reading), simulated=isinstance(settings, SimulatedSettings))
 

@@ -2,7 +2,7 @@
 
 import polars as pl
 
-from dialasso.corpus.reading import FILE, Reading, refuse, source_of
+from dialasso.corpus.reading import FILE, Reading, refuse
 from dialasso.corpus.roles import KEY, SETTING, missing_column
 from dialasso.errors import InputError
 
@@ -35,7 +35,7 @@ def attach(
             raise missing_column(rows, role, f"columns.{SETTING.get((table, role), role)}")
     if "NUMBER" not in turns:
         raise InputError(
-            f"{turns[FILE][0]} needs a turn column, to which the rows of {source_of(rows)} can "
+            f"{turns[FILE][0]} needs a turn column, to which the rows of {rows[FILE][0]} can "
             "refer. Name it as `columns: {turn: ...}`."
         )
     index = turns.lazy().select(KEY, turn="NUMBER").with_row_index("AT")
@@ -45,9 +45,9 @@ def attach(
     at = keys.join(index, on=[KEY, "turn"], how="left", maintain_order="left").select("AT")
     kept = [name for name in rows.columns if name not in (KEY, "turn", *aliases)]
     rows = rows[kept].hstack(at.collect())
-    if reading.known is None and rows.height and not rows["AT"].count():
+    if not rows["AT"].count():
         raise InputError(
-            f"No row of {source_of(rows)} has the dialogue and turn of a row of {turns[FILE][0]}. "
+            f"No row of the {table} has the dialogue and turn of a row of {turns[FILE][0]}. "
             "Use the same ids and turn numbers in both."
         )
     rows = reading.keep(rows, rows["AT"].is_not_null(), f"{table} that belong to no turn")

@@ -5,7 +5,7 @@ import re
 import polars as pl
 
 from dialasso.corpus.label_settings import YES_NO
-from dialasso.corpus.reading import Reading, UnclearError, column, source_of
+from dialasso.corpus.reading import FILE, Reading, UnclearError, column
 from dialasso.corpus.schema import Kind, column_key
 from dialasso.corpus.settings import JsonSettings
 from dialasso.corpus.times import is_time, seconds
@@ -140,7 +140,7 @@ def apply_kinds(
         names, missing = names + lists, [name for name in missing if name not in lists]
     if missing:
         raise InputError(
-            f"{source_of(frame)} lacks what the model needs of its {table}: the column "
+            f"{frame[FILE][0]} lacks what the model needs of its {table}: the column "
             f"{', '.join(map(repr, missing))}. Give the files and columns of the training logs."
         )
     # A model may pool by a dialogue column that is no feature.

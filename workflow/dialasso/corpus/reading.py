@@ -64,10 +64,6 @@ def column(name: str) -> pl.Expr:
     return pl.col(r"^\*$" if name == "*" else name)
 
 
-def source_of(frame: pl.DataFrame) -> str:
-    return frame[FILE][0] if frame.height else "An empty table"
-
-
 def data_columns(frame: pl.DataFrame) -> list[str]:
     return [name for name in frame.columns if name == name.lower()]
 

@@ -4,7 +4,7 @@ import re
 
 import polars as pl
 
-from dialasso.corpus.reading import FILE, Reading, column, data_columns, refuse, source_of
+from dialasso.corpus.reading import FILE, Reading, column, data_columns, refuse
 from dialasso.corpus.schema import column_key
 from dialasso.corpus.settings import JsonSettings
 from dialasso.corpus.times import seconds, with_date
@@ -42,7 +42,7 @@ ACT = r"""[^\s|;,()\[\]"']+(\([^)]*\))?"""
 
 def missing_column(frame: pl.DataFrame, name: str, key: str) -> InputError:
     hint = nearest(column_key(name), data_columns(frame))
-    return InputError(f"{source_of(frame)} has no column '{name}', which `{key}` needs. {hint}")
+    return InputError(f"{frame[FILE][0]} has no column '{name}', which `{key}` needs. {hint}")
 
 
 def sources(frame: pl.DataFrame, table: str, reading: Reading) -> dict[str, str]:
@@ -99,7 +99,7 @@ def dialogue_key(frame: pl.DataFrame, found: dict[str, str], reading: Reading) -
             names = [found["speaker"]]
         else:
             raise InputError(
-                f"{source_of(frame)} has no column 'dialogue'. Name the dialogue's id as `columns: "
+                f"{frame[FILE][0]} has no column 'dialogue'. Name the dialogue's id as `columns: "
                 "{dialogue: ...}`, or name the speaker and start columns and set `idle_gap: 30min`."
                 f" {nearest('dialogue', data_columns(frame))}"
             )
