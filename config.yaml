@@ -54,3 +54,5 @@ tasks:
     features: [W1, WN, P1, PN, CNet, WN+CNet, WN+PN+CNet, WN+PN+CNet+t2]
     models: [lasso, ridge, elastic_net, group_lasso, l1_inf, sparse_group_lasso, unregularized, svm, rules]
     grammar: restaurant
+    lambdas: 12 # a small corpus needs no weaker penalties
+    min_ratio: 0.001

@@ -46,6 +46,7 @@ def test_a_grammar_is_spelled_as_ngrams_and_classes_are(saved):
     assert grammar["rules"][0]["phrases"] == ["thank you", "<s> that's right"]
     table = FeatureTable(sparse.csr_array([[1.0], [0.0]]), ["thank you"], ["W1"], [["text"]])
     assert rules(table, ["false", "true"], grammar)(np.arange(2)).tolist() == [[0, 1], [1, 0]]
+    assert rules(table, ["a", "false"], grammar)(np.arange(2)).tolist() == [[0, 1], [0, 1]]
     with pytest.raises(InputError, match=r"none of the label's classes \(ask, bye\)"):
         rules(table, ["ask", "bye"], grammar)
 

@@ -51,7 +51,9 @@ def block(name, n_best=10, lexicon=None):
     turns = pl.DataFrame(key)
     corpus = Corpus(turns, turns, hypotheses=pl.DataFrame(key | hypotheses))
     table = ngram_features(name, corpus, n_best, lexicon)
-    return dict(zip(table.names, (table.values.toarray()[0].astype(float) ** 2).round(5), strict=True))
+    return dict(
+        zip(table.names, (table.values.toarray()[0].astype(float) ** 2).round(5), strict=True)
+    )
 
 
 def test_lists_are_weighted_by_the_softmax_of_their_scores():

@@ -11,6 +11,7 @@ from dialasso.seeds import generator
 CALLERS = 40
 CALLS = 6  # for each caller
 N_BEST = 10
+LOST = 0.1  # the share of spoken words that no hypothesis holds
 SPLITS = ("train", "dev", "test", "train", "train")  # dealt to callers in turn
 
 VALUES = {
@@ -98,7 +99,8 @@ def converse(rng: np.random.Generator) -> Iterator[dict[str, Any]]:
 def hear(rng: np.random.Generator, transcript: str, clarity: float) -> list[Slot]:
     """A confusion network, in which what was said starts `clarity` ahead of its rivals."""
     network = []
-    for word in transcript.split():
+    for spoken in transcript.split():
+        word = pick(rng, ANY_WORD) if rng.random() < LOST else spoken
         slots: list[list[str | None]] = [
             [word, pick(rng, RIVALS.get(word, ANY_WORD)), pick(rng, ANY_WORD), None]
         ]

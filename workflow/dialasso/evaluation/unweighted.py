@@ -14,23 +14,28 @@ Predictor = Callable[[np.ndarray], np.ndarray]  # rows -> rows × classes probab
 
 
 def rules(table: FeatureTable, classes: list[str], grammar: dict[str, Any]) -> Predictor:
-    """The first rule with a phrase in the best hypothesis gives the act. `table` is block W1."""
-    given = [*(rule["act"] for rule in grammar["rules"]), grammar["otherwise"]]
-    # A label such as Yes is the class true.
-    named = {act: act if act in classes else YES_NO.get(act, act) for act in given}
-    if not set(named.values()) & set(classes):
+    """The first rule with a phrase in the best hypothesis gives the act. `table` is block W1.
+
+    Rules for acts that the corpus lacks are passed over.
+    """
+
+    def class_of(act: str) -> str:
+        return act if act in classes else YES_NO.get(act, act)  # a label Yes is the class true
+
+    if (otherwise := class_of(grammar["otherwise"])) not in classes:
         raise InputError(
-            f"The grammar's acts ({', '.join(named)}) include none of the label's classes "
-            f"({', '.join(classes)}). Give its rules those names under `act`."
+            f"The grammar's `otherwise` is '{grammar['otherwise']}', which is none of the label's "
+            f"classes ({', '.join(classes)}). Name its acts as those."
         )
     column_of = {name: j for j, name in enumerate(table.names)}
 
     def predict(rows: np.ndarray) -> np.ndarray:
         counts = table.values[rows]
-        acts = np.full(counts.shape[0], named[grammar["otherwise"]], object)
+        acts = np.full(counts.shape[0], otherwise, object)
         for rule in reversed(grammar["rules"]):
-            columns = [column_of[phrase] for phrase in rule["phrases"] if phrase in column_of]
-            acts[counts[:, columns].sum(axis=1) > 0] = named[rule["act"]]
+            if (act := class_of(rule["act"])) in classes:
+                columns = [column_of[phrase] for phrase in rule["phrases"] if phrase in column_of]
+                acts[counts[:, columns].sum(axis=1) > 0] = act
         return (acts[:, None] == np.array(classes, object)).astype(float)
 
     return predict

@@ -29,7 +29,8 @@ class FeatureTable:
     sources: list[list[str]]
 
     def take(self, columns: Sequence[int]) -> "FeatureTable":
-        described = ([part[j] for j in columns] for part in (self.names, self.places, self.sources))
+        parts: list[list[Any]] = [self.names, self.places, self.sources]
+        described = ([part[j] for j in columns] for part in parts)
         return FeatureTable(self.values[:, list(columns)], *described)
 
     def rows(self, rows: np.ndarray) -> "FeatureTable":
