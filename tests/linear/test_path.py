@@ -193,6 +193,7 @@ def test_units_and_offsets_do_not_matter(unit, n_classes):
 
 
 def test_stopping_short_is_reported(monkeypatch):
+    monkeypatch.setattr(conjugate, "FIRST_STEPS", 0)
     monkeypatch.setattr(conjugate, "MAX_STEPS", 0)
     with pytest.warns(StoppedShort, match="2 of 3"):
         path = fit_path(*problem(3), n_lambdas=3)

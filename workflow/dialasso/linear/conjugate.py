@@ -6,72 +6,38 @@ A step costs one product with the working set's columns and one with their trans
 import numpy as np
 
 from dialasso.linear import faces, loss, norms
+from dialasso.linear.preconditioners import Diagonal, with_blocks
 from dialasso.linear.problem import Point, Problem
+from dialasso.linear.working_set import WorkingSet
 
 NEAR = 0.8  # the working set is what would not stay zero at this share of λ
-MAX_STEPS = 400
+NEARER = 0.9  # the same, once the weights have had a first descent
+FIRST_STEPS = 30  # an easy λ is done by then, and never pays for the blocks
+MAX_STEPS = 200  # before the blocks are built anew
 LONGEST_MOVE = 20.0  # of a row's scores in one step
 
 
-class WorkingSet:
-    """Some weights as one vector in block order, followed by the intercepts.
-
-    Columns are centred on their means under the loss's curvature, which frees the weights from the
-    intercepts, and `diagonal` is that of the Hessian in these coordinates.
-    """
-
-    def __init__(self, problem: Problem, point: Point, strength: float) -> None:
-        columns, norm, self.places = norms.restrict(
-            problem.norm, point.weights, point.correlations, NEAR * strength
-        )
-        self.matrix, self.size = problem.matrix.take(columns), len(self.places)
-        self.norm = norm._replace(order=np.arange(self.size))
-        self.whole = self.size == len(columns) * len(point.weights) and not norm.radii.any()
-        self.cells = norm.order
-        chances = point.loss.probabilities[-len(point.weights) :]
-        masses = problem.labels.shares * np.maximum(chances * (1 - chances), 1e-12)
-        total, (first, second) = masses.sum(axis=1), self.matrix.moments(masses)
-        self.means = first / total[:, None]
-        variances = np.maximum(second - first * self.means, 1e-5 * second) + 1e-100
-        self.diagonal = self.join(variances, total)
-
-    def join(self, table: np.ndarray, intercepts: np.ndarray) -> np.ndarray:
-        return np.append(table if self.whole else table.take(self.cells), intercepts)
-
-    def split(self, vector: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """Weights as classes × columns, and the intercepts for columns that are not centred."""
-        if self.whole:
-            table = vector[: self.size].reshape(self.means.shape)
-        else:
-            table = np.zeros(self.means.shape)
-            table.ravel()[self.cells] = vector[: self.size]
-        return table, vector[self.size :] - np.vecdot(table, self.means)
-
-    def scores(self, vector: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        table, intercepts = self.split(vector)
-        return self.matrix.scores(table), intercepts
-
-    def correlate(self, residuals: np.ndarray) -> np.ndarray:
-        sums, table = residuals.sum(axis=1), self.matrix.correlate(residuals)
-        table -= self.means * sums[:, None]
-        return self.join(table, sums)
-
-
 def descend(
-    problem: Problem, point: Point, strength: float, tol: float, before: np.ndarray
+    problem: Problem, point: Point, strength: float, tol: float, before: np.ndarray | None
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Better weights and intercepts. The first step goes on the way that led here from `before`."""
-    working, labels = WorkingSet(problem, point, strength), problem.labels
+    """Better weights and intercepts.
+
+    The first descent at a λ goes on the way that led here from `before`, and takes the Hessian to
+    be diagonal. Later ones have no `before`, and use its blocks too.
+    """
+    first, labels = before is not None, problem.labels
+    working = WorkingSet(problem, point, strength * (NEAR if first else NEARER))
     norm, size = working.norm, working.size
-    start, previous, correlations = (
-        np.append(table.take(working.places), np.zeros(len(table)))
-        for table in (point.weights, before, point.correlations)
+    x, correlations = working.vector(point.weights), working.vector(point.correlations)
+    previous = x if before is None else working.vector(before)
+    newton = (
+        Diagonal(working, strength) if first else with_blocks(working, strength, x, correlations)
     )
-    x, scores, intercept, fit = start, point.scores, point.intercept, point.loss
+    scores, intercept, fit = point.scores, point.intercept, point.loss
     objective = fit.value + strength * norms.value(norm, x)
     last_downhill = None
-    for step in range(MAX_STEPS):
-        downhill, direction = faces.steepest(norm, strength, x, correlations, working.diagonal)
+    for step in range(FIRST_STEPS if first else MAX_STEPS):
+        downhill, direction = newton.steepest(x, correlations)
         if downhill @ direction <= tol * objective:
             # The duality gap on the working set, with its small part from the loss estimated.
             shrink, cost = norms.dual_point(norm, correlations, strength)
@@ -110,7 +76,7 @@ def descend(
             length /= 2
         else:
             break
-        correlations += working.correlate(trial_fit.residuals - fit.residuals)
+        working.add_correlations(trial_fit.residuals - fit.residuals, correlations)
         previous, x, objective = x, trial, value
         scores, intercept, fit = trial_scores, trial_intercept, trial_fit
     weights = np.zeros(point.weights.shape)

@@ -12,6 +12,7 @@ from numba import njit
 from numpy.typing import ArrayLike
 
 PER_INPUT = ("fill", "low", "high")
+GRAM_ROWS = 1024
 
 
 @dataclass(frozen=True, eq=False)
@@ -108,6 +109,18 @@ class Design:
         terms, first, total = self.terms, self.correlate(masses), masses.sum(axis=1, keepdims=True)
         skew = np.where(np.isnan(terms.cut), 0, (1 - 2 * terms.mean) / terms.scale)
         return first, np.maximum(total + skew * first, 1.1 * first**2 / total)
+
+    def gram(self, columns: np.ndarray, masses: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Xᵀm and Xᵀ·diag(m)·X for some columns, spelled out a few rows at a time."""
+        some, roots = self.take(columns), np.sqrt(masses)
+        first, second = np.zeros(len(columns)), np.zeros((len(columns), len(columns)))
+        for start in range(0, len(masses), GRAM_ROWS):
+            rows = slice(start, start + GRAM_ROWS)
+            values, cells = self.values[:, rows].copy(), self.cells[:, rows].copy()
+            scaled = replace(some, values=values, cells=cells).toarray().T * roots[rows]
+            first += scaled @ roots[rows]
+            second += scaled @ scaled.T
+        return first, second
 
     @property
     def columns(self) -> Columns:

@@ -126,6 +126,24 @@ def bend(norm: Norm, strength: float, weights: np.ndarray, direction: np.ndarray
 
 
 @kernel
+def diagonal(
+    norm: Norm, strength: float, weights: np.ndarray, correlations: np.ndarray
+) -> np.ndarray:
+    """At most how much λ·penalty bends along each weight; infinity if it is held firmly at zero."""
+    out = np.empty(norm.starts[-1])
+    for block in range(len(norm.factors)):
+        part = slice(norm.starts[block], norm.starts[block + 1])
+        x, c, bends = weights[part], correlations[part], out[part]
+        level, radius, squares = strength * norm.factors[block], norm.radii[block], 0.0
+        for j in range(len(x)):
+            squares += x[j] ** 2
+        bend = level * (norm.ridge + (radius / np.sqrt(squares) if radius else 0.0))
+        for j in range(len(x)):
+            bends[j] = bend if x[j] or abs(c[j]) >= 0.9 * level * norm.l1 else np.inf
+    return out
+
+
+@kernel
 def advance(
     norm: Norm, weights: np.ndarray, direction: np.ndarray, length: float
 ) -> tuple[np.ndarray, np.ndarray, bool]:

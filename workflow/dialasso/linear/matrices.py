@@ -41,6 +41,10 @@ class Dense:
     def moments(self, masses: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         return masses @ self.values.T, masses @ self.values.T**2
 
+    def gram(self, columns: np.ndarray, masses: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        scaled = self.values[columns] * np.sqrt(masses)
+        return scaled @ np.sqrt(masses), scaled @ scaled.T
+
 
 Matrix = Design | Dense | Sparse
 

@@ -13,7 +13,8 @@ from dialasso.linear.matrices import as_matrix
 from dialasso.linear.penalties import Lasso, Penalty
 from dialasso.linear.problem import Point, Problem
 
-MAX_ROUNDS = 40
+MAX_ROUNDS = 80
+ACTIVE_SET_ROUNDS = 10  # then conjugate gradients take over
 LONGEST_STRIDE = 0.4  # a wider gap in the grid is crossed by rough fits, to keep starts warm
 
 
@@ -145,10 +146,10 @@ class _Walker:
             if self.stop and self.stop():
                 raise KeyboardInterrupt
             aim, found = tol * max(0.7**attempt, 0.1), None
-            if self.factor and attempt < MAX_ROUNDS // 4:
+            if self.factor and attempt < ACTIVE_SET_ROUNDS:
                 found = active_set.descend(problem, self.point, strength, aim, self.factor)
                 self.factor = self.factor if found else None
-            before = self.point.weights if attempt else self.before
+            before = None if attempt else self.before
             found = found or conjugate.descend(problem, self.point, strength, aim, before)
             self.point = problem.at(*found)
             gap = problem.gap(self.point, strength)

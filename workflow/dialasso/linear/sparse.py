@@ -46,9 +46,86 @@ class Sparse:
     def moments(self, masses: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         return self.correlate(masses), self._correlate(self.by_column.data**2, masses)
 
+    def gram(self, columns: np.ndarray, masses: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        some = self.by_column[:, columns].tocsr()
+        upper = _upper_gram(some.data, some.indices, some.indptr, masses, len(columns))
+        return masses @ some, upper + np.triu(upper, 1).T
+
     def _correlate(self, data: np.ndarray, table: np.ndarray) -> np.ndarray:
         product = _gather if len(table) > 1 else _gather_one
         return product(data, self.by_column.indices, self.by_column.indptr, table)
+
+
+class SparseProducts:
+    """As `working_set.Products`, for up to `LANES` classes, with no table to clear or transpose."""
+
+    def __init__(
+        self, matrix: Sparse, n_scores: int, classes: np.ndarray, columns: np.ndarray
+    ) -> None:
+        self.by_row, self.by_column = (
+            (stored.data, stored.indices, stored.indptr)
+            for stored in (matrix.by_row, matrix.by_column)
+        )
+        self.n_scores, self.slots = n_scores, columns * LANES + classes
+        self.weights, self.sums = (_padded(matrix.shape[1], self.by_row[0].dtype) for _ in range(2))
+
+    def scores(self, weights: np.ndarray) -> np.ndarray:
+        out = np.zeros((self.n_scores, len(self.by_row[2]) - 1))
+        if not _scatter_few(*self.by_column, self.slots, weights, out):
+            _put(self.weights, self.slots, weights)
+            _gather_padded(*self.by_row, self.weights, out)
+        return out
+
+    def correlate(self, residuals: np.ndarray) -> np.ndarray:
+        return _gather_slots(*self.by_column, residuals, self.slots, self.sums)
+
+
+@kernel
+def _upper_gram(
+    data: np.ndarray, indices: np.ndarray, indptr: np.ndarray, masses: np.ndarray, size: int
+) -> np.ndarray:
+    out = np.zeros((size, size))
+    for row in range(len(masses)):
+        stop = np.uint64(indptr[row + 1])
+        for entry in range(np.uint64(indptr[row]), stop):
+            line, weight = out[indices[entry]], masses[row] * data[entry]
+            for other in range(entry, stop):
+                line[np.uint64(indices[other])] += weight * data[other]
+    return out
+
+
+@kernel
+def _put(padded: np.ndarray, slots: np.ndarray, values: np.ndarray) -> None:
+    for index in range(len(slots)):
+        padded[slots[index]] = values[index]
+
+
+@kernel
+def _scatter_few(
+    data: np.ndarray,
+    indices: np.ndarray,
+    indptr: np.ndarray,
+    slots: np.ndarray,
+    weights: np.ndarray,
+    out: np.ndarray,
+) -> bool:
+    """Add up the columns whose weights are not zero, unless that is more work than one pass."""
+    work = 0
+    for index in range(len(slots)):
+        if weights[index] != 0:
+            work += indptr[slots[index] // LANES + 1] - indptr[slots[index] // LANES]
+            if work > indptr[-1]:
+                return False
+    for index in range(len(slots)):
+        if weights[index] != 0:
+            column, scores, weight = (
+                slots[index] // LANES,
+                out[slots[index] % LANES],
+                weights[index],
+            )
+            for entry in range(np.uint64(indptr[column]), np.uint64(indptr[column + 1])):
+                scores[np.uint64(indices[entry])] += weight * data[entry]
+    return True
 
 
 @kernel
@@ -95,24 +172,60 @@ def _gather(
     data: np.ndarray, indices: np.ndarray, indptr: np.ndarray, table: np.ndarray
 ) -> np.ndarray:
     """Each row of `table` times each compressed line of a matrix."""
-    n_scores, length = table.shape
-    out, sums = np.empty((n_scores, len(indptr) - 1)), np.empty(LANES, data.dtype)
-    buffer = np.zeros((length + 1) * LANES, data.dtype)
-    padded = buffer[(64 - np.int64(buffer.ctypes.data % 64)) // buffer.itemsize :]  # aligned
-    for first in range(0, n_scores, LANES):
-        some, results = table[first : first + LANES], out[first : first + LANES]
-        for index in range(length):
-            for k in range(len(some)):
-                padded[np.uint64(index * LANES + k)] = some[k, index]
-        for line in range(len(indptr) - 1):
-            _combine(data, indices, indptr[line], indptr[line + 1], padded, sums)  # type: ignore[call-arg]
-            for k in range(len(some)):
-                results[k, line] = sums[k]
+    out = np.empty((len(table), len(indptr) - 1))
+    for first in range(0, len(table), LANES):
+        padded = _pad(table[first : first + LANES], data.dtype)
+        _gather_padded(data, indices, indptr, padded, out[first : first + LANES])
     return out
 
 
-@intrinsic
-def _combine(_: Any, data: Any, indices: Any, start: Any, stop: Any, table: Any, out: Any) -> Any:
+@kernel
+def _padded(length: int, dtype: Any) -> np.ndarray:
+    """Zeros for `length` rows of `LANES` numbers, which start on a cache line."""
+    buffer = np.zeros((length + 1) * LANES, dtype)
+    return buffer[(64 - np.int64(buffer.ctypes.data % 64)) // buffer.itemsize :]
+
+
+@kernel
+def _pad(table: np.ndarray, dtype: Any) -> np.ndarray:
+    padded = _padded(table.shape[1], dtype)
+    for index in range(table.shape[1]):
+        for k in range(len(table)):
+            padded[np.uint64(index * LANES + k)] = table[k, index]
+    return padded
+
+
+@kernel
+def _gather_padded(
+    data: np.ndarray, indices: np.ndarray, indptr: np.ndarray, padded: np.ndarray, out: np.ndarray
+) -> None:
+    sums = np.empty(LANES, data.dtype)
+    for line in range(len(indptr) - 1):
+        _combine(data, indices, indptr[line], indptr[line + 1], padded, sums)
+        for k in range(len(out)):
+            out[k, line] = sums[k]
+
+
+@kernel
+def _gather_slots(
+    data: np.ndarray,
+    indices: np.ndarray,
+    indptr: np.ndarray,
+    table: np.ndarray,
+    slots: np.ndarray,
+    sums: np.ndarray,
+) -> np.ndarray:
+    padded, out = _pad(table, data.dtype), np.empty(len(slots), data.dtype)
+    for line in range(len(indptr) - 1):
+        _combine(data, indices, indptr[line], indptr[line + 1], padded, sums[line * LANES :])
+    for index in range(len(slots)):
+        out[index] = sums[slots[index]]
+    return out
+
+
+def _combine_in_llvm(
+    _: Any, data: Any, indices: Any, start: Any, stop: Any, table: Any, out: Any
+) -> Any:
     """out = Σ data[i]·table[indices[i]] over start <= i < stop, for rows of `LANES` numbers.
 
     This is written in LLVM because numba does not keep a short row in vector registers.
@@ -147,3 +260,6 @@ def _combine(_: Any, data: Any, indices: Any, start: Any, stop: Any, table: Any,
         builder.store(builder.load(total), out, align=4)
 
     return types.void(data, indices, types.intp, types.intp, table, out), generate
+
+
+_combine: Any = intrinsic(_combine_in_llvm)

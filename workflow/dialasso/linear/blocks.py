@@ -1,0 +1,97 @@
+"""A dense block of a Hessian, and its Newton step as weights come and go.
+
+The block is held in swept form: its part on the weights that are `inside` is minus its inverse,
+and one sweep takes a weight in or out. Only the upper triangle is kept up to date.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+from scipy.linalg import lapack
+
+from dialasso.linear.compiling import kernel
+
+
+class Block(NamedTuple):
+    places: np.ndarray  # of its weights in a vector
+    table: np.ndarray
+    inside: np.ndarray
+
+
+def swept(places: np.ndarray, hessian: np.ndarray, count: int) -> Block:
+    """The first `count` weights start inside. Empty if rounding has left `hessian` indefinite."""
+    try:
+        factor = np.linalg.cholesky(hessian)[:count, :count]
+    except np.linalg.LinAlgError:
+        return Block(places[:0], np.empty((0, 0)), np.empty(0, bool))
+    if count:
+        root = lapack.dtrtri(factor, lower=True)[0]
+        border = root @ hessian[:count, count:]
+        hessian[count:, count:] -= border.T @ border
+        hessian[:count, :count], hessian[:count, count:] = -(root.T @ root), root.T @ border
+    return Block(places, hessian, np.arange(len(places)) < count)
+
+
+@kernel
+def _sweep(block: Block, pivot: int) -> np.ndarray:
+    """Take a weight in or out. Returns its row as it was."""
+    table, line = block.table, block.table[pivot].copy()
+    for row in range(pivot):
+        line[row] = table[row, pivot]
+    for row in range(len(line)):
+        ratio, out, rest = line[row] / line[pivot], table[row, row:], line[row:]
+        for index in range(len(out)):
+            out[index] -= ratio * rest[index]
+    for row in range(len(line)):
+        table[min(row, pivot), max(row, pivot)] = line[row] / abs(line[pivot])
+    table[pivot, pivot], block.inside[pivot] = -1 / line[pivot], not block.inside[pivot]
+    return line
+
+
+@kernel
+def solve(
+    block: Block,
+    weights: np.ndarray,
+    downhill: np.ndarray,
+    signed: bool,
+    grouped: bool,
+    out: np.ndarray,
+) -> None:
+    """Write the block's Newton step into `out`. If `signed`, weights that reach zero stay there.
+
+    If `grouped`, weights at zero keep the step they have, since a group leaves zero along a ray.
+    """
+    places, inside, size = block.places, block.inside, len(block.places)
+    x, pull, step, move = np.empty(size), np.empty(size), np.zeros(size), np.zeros(size)
+    for j in range(size):
+        x[j], pull[j] = weights[places[j]], downhill[places[j]]
+        if x[j] == 0 and grouped:
+            pull[j], move[j] = 0.0, out[places[j]]
+        if inside[j] != (x[j] != 0 or pull[j] != 0):
+            _sweep(block, j)
+    for j in range(size):
+        if inside[j]:
+            line, pulls, steps = block.table[j, j + 1 :], pull[j + 1 :], step[j + 1 :]
+            own, total = pull[j], block.table[j, j] * pull[j]
+            for index in range(len(line)):
+                total += line[index] * pulls[index]
+                steps[index] -= line[index] * own
+            step[j] -= total
+    while True:
+        reach, blocking = 1.0, -1
+        for j in range(size if signed else 0):
+            sign = np.sign(x[j] if x[j] else pull[j])
+            room, speed = max(sign * (x[j] + move[j]), 0.0), -sign * step[j]
+            if inside[j] and speed * reach > room:
+                reach, blocking = room / speed, j
+        for j in range(size):
+            move[j] += reach * step[j] if inside[j] else 0.0
+            step[j] *= 1 - reach
+        if blocking < 0:
+            break
+        line, move[blocking] = _sweep(block, blocking), -x[blocking]
+        ratio = step[blocking] / line[blocking]
+        for j in range(size):
+            step[j] -= ratio * line[j]
+    for j in range(size):
+        out[places[j]] = move[j]

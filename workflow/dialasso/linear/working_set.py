@@ -1,0 +1,92 @@
+"""The weights that a descent may move, and products with their columns."""
+
+import numpy as np
+
+from dialasso.linear import norms
+from dialasso.linear.compiling import kernel
+from dialasso.linear.matrices import Matrix
+from dialasso.linear.problem import Point, Problem
+from dialasso.linear.sparse import LANES, Sparse, SparseProducts
+
+
+class Products:
+    """Products with some of the weights, which `classes` and `columns` list."""
+
+    def __init__(
+        self, matrix: Matrix, n_scores: int, classes: np.ndarray, columns: np.ndarray
+    ) -> None:
+        self.matrix, self.table = matrix, np.zeros((n_scores, matrix.shape[1]))
+        self.cells = classes * np.int64(matrix.shape[1]) + columns
+
+    def scores(self, weights: np.ndarray) -> np.ndarray:
+        self.table.ravel()[self.cells] = weights
+        return self.matrix.scores(self.table)
+
+    def correlate(self, residuals: np.ndarray) -> np.ndarray:
+        return self.matrix.correlate(residuals).take(self.cells)
+
+
+class WorkingSet:
+    """What would not stay zero at some λ, as one vector in block order, then the intercepts.
+
+    Columns are centred on their means under the loss's curvature, which frees the weights from the
+    intercepts, and `diagonal` is that of the Hessian in these coordinates.
+    """
+
+    def __init__(self, problem: Problem, point: Point, strength: float) -> None:
+        columns, norm, self.places = norms.restrict(
+            problem.norm, point.weights, point.correlations, strength
+        )
+        self.matrix, self.size = problem.matrix.take(columns), len(self.places)
+        self.norm, n_scores = norm._replace(order=np.arange(self.size)), len(point.weights)
+        self.classes, self.columns = np.divmod(norm.order.astype(np.uint32), max(len(columns), 1))
+        self.products: Products | SparseProducts
+        if isinstance(self.matrix, Sparse) and 1 < n_scores <= LANES:
+            self.products = SparseProducts(self.matrix, n_scores, self.classes, self.columns)
+        else:
+            self.products = Products(self.matrix, n_scores, self.classes, self.columns)
+        chances = point.loss.probabilities[-n_scores:]
+        self.masses = problem.labels.shares * np.maximum(chances * (1 - chances), 1e-12)
+        first, second = (moment.take(norm.order) for moment in self.matrix.moments(self.masses))
+        totals = self.masses.sum(axis=1)
+        self.means = first / totals[self.classes]
+        variances = np.maximum(second - first * self.means, 1e-5 * second) + 1e-100
+        self.diagonal = np.append(variances, totals)
+
+    def vector(self, table: np.ndarray) -> np.ndarray:
+        """The entries of a table of classes × all columns, and zeros for the intercepts."""
+        return np.append(table.take(self.places), np.zeros(len(table)))
+
+    def scores(self, vector: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The scores of the columns as they are, and the intercepts that go with those."""
+        return self.products.scores(vector[: self.size]), _shift(vector, self.classes, self.means)
+
+    def add_correlations(self, residuals: np.ndarray, vector: np.ndarray) -> None:
+        products, sums = self.products.correlate(residuals), residuals.sum(axis=1)
+        _add_centred(products, sums, self.classes, self.means, vector)
+
+    def covariance(self, places: np.ndarray, masses: np.ndarray) -> np.ndarray:
+        """Of some weights' columns. Under a class's `masses` it is the loss's Hessian in them."""
+        first, second = self.matrix.gram(self.columns[places], masses)
+        return second - np.outer(first, first / masses.sum())
+
+
+@kernel
+def _shift(vector: np.ndarray, classes: np.ndarray, means: np.ndarray) -> np.ndarray:
+    out, total = vector[len(means) :].copy(), 0.0
+    for j in range(len(means)):
+        total += vector[j] * means[j]
+        if j + 1 == len(means) or classes[j + 1] != classes[j]:
+            out[classes[j]] -= total
+            total = 0.0
+    return out
+
+
+@kernel
+def _add_centred(
+    products: np.ndarray, sums: np.ndarray, classes: np.ndarray, means: np.ndarray, out: np.ndarray
+) -> None:
+    for j in range(len(means)):
+        out[j] += products[j] - means[j] * sums[classes[j]]
+    for k in range(len(sums)):
+        out[len(means) + k] += sums[k]
