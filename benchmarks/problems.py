@@ -13,6 +13,7 @@ from dialasso.evaluation.encoding import encode
 from dialasso.evaluation.folds import roles_of
 from dialasso.features.table import load_table
 
+INPUTS = ["acoustics/features/h8t8.npz"] + [f"acts/features/{n}.npz" for n in ("WN", "PN", "CNet")]
 BINARY_PEERS = ("glmnet", "adelie", "skglm", "liblinear", "dal", "lbfgsb")
 
 
@@ -42,8 +43,6 @@ def wide(results: Path) -> tuple[np.ndarray, np.ndarray]:
 
 
 def _examples(task: Path) -> pl.DataFrame:
-    if not (task / "examples.parquet").exists():
-        raise SystemExit(f"{task} is missing: run the study resources/studies/dstc2.yaml first.")
     return pl.read_parquet(task / "examples.parquet").filter("kept")
 
 
@@ -58,7 +57,7 @@ def calls(results: Path) -> tuple[np.ndarray, np.ndarray]:
 def acts(results: Path) -> tuple[Any, np.ndarray]:
     """WN+PN+CNet on train and dev."""
     examples = _examples(results / "acts")
-    train = ~roles_of(examples, 0, 2).test
+    train = ~roles_of(examples, 0, 3).test
     blocks = [load_table(results / f"acts/features/{name}.npz") for name in ("WN", "PN", "CNet")]
     return encode(blocks, train).train, examples["label"].to_numpy()[train]
 

@@ -21,7 +21,7 @@ from scipy.special import logsumexp
 from threadpoolctl import threadpool_limits
 
 from dialasso import expand, fit_path
-from problems import BENCHMARKS, SIMULATED, Benchmark
+from problems import BENCHMARKS, INPUTS, SIMULATED, Benchmark
 from tables import write_tables
 from worker import L1_RATIO, penalty_named
 
@@ -31,8 +31,8 @@ ONE_THREAD = {f"{name}_NUM_THREADS": "1" for name in ("OMP", "OPENBLAS", "MKL", 
 ACCURACY = 1e-6  # of the objective, relative to the best, at every λ
 LOOSEST = {"dialasso": 6, "glmnet": 7, "adelie": 7}  # powers of 1/10; the others start at 3
 RUNS, RUNS_UP_TO = 3, 40  # a run of more seconds than this is not repeated
-NO_INPUTS = """{} lacks the dstc2 features. First run:
-  .venv/bin/snakemake --configfile resources/studies/dstc2.yaml --until featurize
+NO_INPUTS = """The dstc2 features are missing. First run:
+  .venv/bin/snakemake {} --configfile resources/studies/dstc2.yaml --config results={}
 or time the simulated problems alone:
   .venv/bin/python benchmarks/run.py --problems {}"""
 
@@ -114,7 +114,7 @@ def measure(
 ) -> dict[str, Any]:
     """Tighten the tolerance tenfold until the objective is accurate, and time that."""
     missed: dict[str, Any] = {}
-    for tol in 0.1 ** np.arange(loosest, 17):
+    for tol in (float(f"1e-{power}") for power in range(loosest, 17)):
         seconds = run_once(worker, tol, cap)
         if seconds is None:
             return {"over": cap, "tol": tol, **missed}
@@ -159,9 +159,12 @@ def compare(name: str, options: argparse.Namespace, record: dict[str, Any]) -> N
                 step, _, column, _ = np.fromfile(folder / "fit").reshape(-1, 4).T
                 last = column[(step == benchmark.n_lambdas - 1) & (column >= 0)]
                 shape = json.loads((folder / "about.json").read_text())["shape"]
-                with started(command, NUMBA_CACHE_DIR=str(folder / "empty")) as worker:
-                    cold = hear(worker, "ready") if options.compile else None
-                record[solver] |= {"shape": shape, "selected": len(set(last)), "cold_start": cold}
+                record[solver] |= {"shape": shape, "selected": len(set(last))}
+                if options.compile:
+                    with started(command, NUMBA_CACHE_DIR=str(folder / "empty")) as worker:
+                        hear(worker, "ready")
+                        print(record[solver]["tol"], file=worker.stdin, flush=True)
+                        record[solver]["cold_start"] = hear(worker, "ready")
             print(name, solver, record[solver], flush=True)
 
 
@@ -174,8 +177,9 @@ def main() -> None:
     parser.add_argument("--env", type=Path, default=Path("build/peers"), help="built if missing")
     parser.add_argument("--compile", action="store_true", help="also time an empty numba cache")
     options = parser.parse_args()
-    if not (options.results / "acts").exists() and set(options.problems) - set(SIMULATED):
-        raise SystemExit(NO_INPUTS.format(options.results, " ".join(SIMULATED)))
+    missing = [str(path) for name in INPUTS if not (path := options.results / name).exists()]
+    if missing and set(options.problems) - set(SIMULATED):
+        raise SystemExit(NO_INPUTS.format(" ".join(missing), options.results, " ".join(SIMULATED)))
     if options.peers and not options.env.exists():
         recipe = HERE.parent / "envs/peers.yaml"
         if not shutil.which("micromamba"):

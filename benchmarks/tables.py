@@ -13,7 +13,8 @@ def table(header: list[str], rows: list[list[str]]) -> str:
 
 
 def seconds(run: dict[str, Any]) -> str:
-    return f"{run['seconds']:.3g}" if "seconds" in run else f"> {run['over']:.3g}"
+    figure = f"{run['seconds']:.3g}" if "seconds" in run else f"> {run['over']:.3g}"
+    return figure + (" †" if run.get("apart") else "")
 
 
 def summary(name: str, runs: dict[str, Any]) -> list[str]:
@@ -35,7 +36,7 @@ def detail(name: str, solver: str, run: dict[str, Any]) -> list[str]:
     if "looser_seconds" in run:
         note = f"one step looser: {run['looser_seconds']:.3g} s, off by {run['looser_excess']:.0e}"
     if run.get("cold_start"):
-        note += f"; {run['cold_start']:.0f} s to start with nothing compiled"
+        note += f"; {run['cold_start']:.0f} s for a first run, compiling included"
     return [f"`{name}`", solver, f"{run['tol']:.0e}", seconds(run), note]
 
 
