@@ -5,7 +5,7 @@ import time
 
 import pytest
 
-from planted import ROOT, command, job_logs, tables
+from planted import ROOT, command, job_logs, snakemake, tables
 
 pytestmark = pytest.mark.slurm
 CLUSTER = [str(ROOT / "tests" / "slurm-local.sh"), "exec"]
@@ -31,3 +31,17 @@ def test_slurm_survives_scancel_and_gives_the_local_tables(both_kinds, expected)
     assert "CANCELLED" in submitted and "COMPLETED" in submitted
     assert len(submitted) < len(job_logs(both_kinds)) / 3
     assert tables(both_kinds / "results") == expected
+
+
+def test_a_failed_fold_names_itself_and_ungrouped_the_others_finish(both_kinds):
+    study = both_kinds / "study.yaml"
+    study.write_text(
+        study.read_text().replace("label: act", "label: act\n    class_factors: {x: 2}")
+    )
+    snakemake(both_kinds, "results/acts/features/W1.npz")
+    bad, good = (f"results/acts/cells/W1/{model}/fold0.npz" for model in ("lasso", "svm"))
+    run = (bad, good, "--profile", ROOT / "profiles" / "slurm", "--keep-going", "--retries", 0)
+    printed = snakemake(both_kinds, *run, prefix=CLUSTER, fails=True)
+    assert "A submission of 2 jobs failed" in printed and "model lasso, fold 0) failed" in printed
+    snakemake(both_kinds, *run, "--group-components", "folds=1", prefix=CLUSTER, fails=True)
+    assert (both_kinds / good).is_file() and not (both_kinds / bad).exists()

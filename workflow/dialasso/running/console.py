@@ -14,7 +14,8 @@ SECONDS_BETWEEN_LINES = 10
 PER_JOB_EVENTS = {"job_info", "job_started", "job_finished", "group_info", "resources_info"}
 CHATTER = re.compile(
     r"Select jobs|Execute \d+ jobs|Using shell|Rules claiming|Group jobs: inactive|Shutting down"
-    r"|Job rate limit|Symlinking output|Moving output|Copying output|.*eligible for caching",
+    r"|Job rate limit|Symlinking output|Moving output|Copying output|.*eligible for caching"
+    r"|Removing output files of failed job",
     re.DOTALL,
 )
 
@@ -35,12 +36,17 @@ class Terse(logging.Filter):
         if found := re.search(r"JobError in file .*?:\n(.*)", text):
             self.fail(found[1])
             return False
-        if event in ("job_error", "group_error"):  # on a cluster, only the logs know the cause
-            jobs = record.__dict__.get("job_error_info") or [record.__dict__]
-            causes = [cause for job in jobs for log in job["log"] if (cause := last_failure(log))]
+        if event == "job_error":  # on a cluster, only the job's log knows the cause
+            causes = list(filter(None, map(last_failure, record.__dict__["log"])))
             for cause in causes:
                 self.fail(cause)
-            return not causes
+            return not causes and not record.__dict__["indent"]  # a group's members are indented
+        if event == "group_error":
+            jobs, logs = record.__dict__["job_error_info"], record.__dict__["aux_logs"]
+            say(
+                f"A submission of {len(jobs)} jobs failed or was cancelled (log: {', '.join(logs)})"
+            )
+            return False
         return event not in PER_JOB_EVENTS and not CHATTER.match(text)
 
     def progress(self, done: int, total: int) -> None:
