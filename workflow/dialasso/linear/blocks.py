@@ -63,10 +63,13 @@ def solve(
     """
     places, inside, size = block.places, block.inside, len(block.places)
     x, pull, step, move = np.empty(size), np.empty(size), np.zeros(size), np.zeros(size)
+    unsettled = 0.0  # sweeps are dear, so weights enter only once they pull harder than the rest
     for j in range(size):
         x[j], pull[j] = weights[places[j]], downhill[places[j]]
-        if x[j] == 0 and grouped:
-            pull[j], move[j] = 0.0, out[places[j]]
+        unsettled += pull[j] ** 2 if x[j] else -(pull[j] ** 2)
+    for j in range(size):
+        if x[j] == 0 and (grouped or unsettled > 0):
+            pull[j], move[j] = 0.0, out[places[j]] if grouped else 0.0
         if inside[j] != (x[j] != 0 or pull[j] != 0):
             _sweep(block, j)
     for j in range(size):

@@ -169,6 +169,7 @@ def _find_cells(values: np.ndarray, edges: np.ndarray, cells: np.ndarray) -> Non
         column, out = values[base], cells[base]
         bounds = np.append(edges[base], np.inf)
         count = np.searchsorted(bounds, np.inf)
+        above = np.searchsorted(bounds, bounds, side="right")  # many edges can coincide at zero
         origin = bounds[0] if count else 0.0
         density = slots / (bounds[count - 1] - origin + 1e-300) if count else 0.0
         first_cell[:] = 0
@@ -184,7 +185,7 @@ def _find_cells(values: np.ndarray, edges: np.ndarray, cells: np.ndarray) -> Non
                 first_cell[np.uint64(min(max((value - origin) * density, 0.0), slots - 1.0))]
             )
             while bounds[cell] <= value:
-                cell += np.uint64(1)
+                cell = np.uint64(above[cell])
             out[row] = cell
 
 

@@ -9,9 +9,9 @@ import numpy as np
 from dialasso.linear import blocks, faces
 from dialasso.linear.working_set import WorkingSet
 
-CAPACITY = 1500  # of one block
+CAPACITY = 2000  # of one block
 ENTRIES = 2e7  # of all classes' blocks together
-STIFF = 0.5  # the least curvature of the loss, as a share of the penalty's, to be in a block
+STIFF = 4.0  # a block's weights are bent this many times more by the loss than by the penalty
 DAMPING = 1e-7  # makes room for identical columns
 RADIAL_DAMPING = 1e-3  # more, since that block is only an estimate
 
@@ -35,12 +35,12 @@ class ByClass(Diagonal):
         bends = faces.diagonal(working.norm, strength, x, correlations)
         diagonal = working.diagonal[: working.size]
         stiff = np.flatnonzero(diagonal > STIFF * bends)
-        stiff = stiff[np.lexsort((-diagonal[stiff], bends[stiff] / diagonal[stiff]))]
-        capacity = min(CAPACITY, int(np.sqrt(ENTRIES / len(working.masses))))
-        classes, self.blocks = working.classes[stiff], []
+        stiff = stiff[np.lexsort((-diagonal[stiff], bends[stiff] / diagonal[stiff], x[stiff] == 0))]
+        classes, self.blocks, capacity = working.classes[stiff], [], CAPACITY
+        while np.sum(np.minimum(np.bincount(classes), capacity) ** 2) > ENTRIES:
+            capacity = capacity * 9 // 10
         for k in np.unique(classes):
             places = stiff[classes == k][:capacity]
-            places = places[np.argsort(x[places] == 0, kind="stable")]
             hessian = working.covariance(places, working.masses[k])
             hessian[np.diag_indices(len(places))] += DAMPING * diagonal[places] + bends[places]
             self.blocks.append(blocks.swept(places, hessian, int(np.count_nonzero(x[places]))))
