@@ -4,23 +4,34 @@
 results: results/betold
 
 corpora:
-  betold:
+  # Each utterance is a turn, whichever party made it.
+  utterances: &files
     format: json
     files: "{downloads}/betold/BETOLD_*.json"
     turns_key: utterances_annotations
+
+  # A turn is the caller's utterance, with what the agent said before it.
+  betold:
+    <<: *files
     columns: {role: caller_name}
     user: nlu
     system: nlg
 
 tasks:
   hang_up: &calls
-    corpus: betold
+    corpus: utterances
     label: luhf
     completed: not_luhf
     windows: [h2t2, t4-avg, h8t8-avg]
     models: [lasso]
 
-  # Completed calls are cut to the lengths of the failed ones, so that length gives nothing away.
+  # Every failed call ends on the agent's words and most others on the caller's. That is hidden here.
+  hang_up_paired:
+    <<: *calls
+    corpus: betold
+
+  # Completed calls are also cut to the lengths of the failed ones, so length gives nothing away.
   hang_up_matched:
     <<: *calls
+    corpus: betold
     truncate: matched

@@ -6,14 +6,16 @@ import numpy as np
 import polars as pl
 import pytest
 
+from dialasso.evaluation.encoding import encode
 from dialasso.evaluation.folds import roles_of
 from dialasso.evaluation.selection import choose, prediction_frame
 from dialasso.evaluation.statistics import accuracy
 from dialasso.evaluation.training import fit_fold
 from dialasso.features.pooling import cross_fitted
+from dialasso.features.table import FeatureTable
 from dialasso.names import PENALIZED
 from dialasso.study.cells import model_settings
-from dialasso.terms import describe, weights_of
+from dialasso.terms import describe, evaluate, values_for, weights_of
 from planted import corpus_of, data_of, logs, task_of
 
 
@@ -85,6 +87,18 @@ def test_every_model_learns_three_classes_of_dialogue(model):
     dialogues = dialogues.with_columns(finished=np.array(list("abc"))[np.digitize(last, [39, 47])])
     data = data_of(corpus_of(turns.select("dialogue", "speed"), dialogues), "t1", folds=3)
     assert out_of_fold(data, model).value > 0.7
+
+
+def test_a_counts_thresholds_read_as_whole_numbers_and_keep_their_columns():
+    rng = np.random.default_rng(0)
+    values = np.c_[rng.poisson(6, 300), rng.integers(-9, 9, 300), rng.normal(size=300)]
+    table = FeatureTable(values.astype(np.float32), list("abc"), [""] * 3, [[]] * 3)
+    encoding = encode([table], np.ones(300, bool))
+    terms = encoding.describe(np.arange(encoding.train.shape[1]))
+    spelled = evaluate(terms, values_for(terms, table))
+    np.testing.assert_allclose(spelled, encoding.train.toarray(), atol=1e-6)
+    assert "a below 7" in map(describe, terms.to_dicts())
+    assert (terms.filter(name="c")["cut"].drop_nulls() % 1 > 0).all()
 
 
 def test_selection_rules():

@@ -72,11 +72,13 @@ def number(value: float) -> str:
 
 def describe(term: dict) -> str:
     """The term in words, with its threshold in the feature's own units."""
-    name, cut = full_name(term["place"], term["name"]), term["cut"]
+    level, averaged = LEVEL in term["name"], term["place"].endswith("turns")
+    name = full_name(term["place"], "share with " * (level and averaged) + term["name"])
+    cut = term["cut"]
     if cut is None:
         return f"{name}, squared" if term["squared"] else name
     flipped = term["scale"] < 0
-    if LEVEL in term["name"] and not term["place"].endswith("turns"):  # averaged, it is a share
+    if level and not averaged:
         return name if flipped else full_name(term["place"], f"not {term['name']}")
     if not term["squared"]:
         return f"{name} {'at least' if flipped else 'below'} {number(cut)}"

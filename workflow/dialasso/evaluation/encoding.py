@@ -36,6 +36,17 @@ def term_frame(table: FeatureTable, base: np.ndarray, **columns: Any) -> pl.Data
     return pl.DataFrame(names | frame, schema=SCHEMA, nan_to_null=True)
 
 
+def whole_cuts(terms: pl.DataFrame, table: FeatureTable, base: np.ndarray) -> pl.DataFrame:
+    """For a count, "below 6.1" becomes "below 7", which moves no row to the other side."""
+    used, which = np.unique(base, return_inverse=True)
+    counts = np.array([(np.trunc(v := table.values[:, j]) == v).all() for j in used], bool)
+    cut, power = pl.col("cut"), pl.when("squared").then(2).otherwise(1)
+    rounded = pl.when("squared").then(cut.sqrt().ceil() ** 2).otherwise(cut.ceil())
+    caps = [(pl.col(cap) ** power).is_between(cut, rounded, "left") for cap in ("low", "high")]
+    safe = pl.lit(pl.Series(counts[which])) & ~pl.any_horizontal(caps).fill_null(False)
+    return terms.with_columns(cut=pl.when(safe).then(rounded).otherwise(cut))
+
+
 def expanded(table: FeatureTable, train: np.ndarray) -> Encoding:
     """The first paper's columns: capped, squared, thresholded and z-scored."""
     design = expand(table.values[train])
@@ -43,12 +54,13 @@ def expanded(table: FeatureTable, train: np.ndarray) -> Encoding:
 
     def describe(columns: np.ndarray) -> pl.DataFrame:
         base = terms.base[columns]
-        return term_frame(
+        frame = term_frame(
             table,
             base,
             **{key: getattr(terms, key)[base] for key in ("fill", "low", "high")},
             **{key: getattr(terms, key)[columns] for key in ("squared", "cut", "mean", "scale")},
         )
+        return whole_cuts(frame, table, base)
 
     return Encoding(
         design, lambda rows: design.transform(table.values[rows]), describe, lambda: terms.base

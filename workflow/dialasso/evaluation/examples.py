@@ -210,9 +210,10 @@ def make_examples(corpus: Corpus, task: Sampling) -> tuple[pl.DataFrame, dict[st
         "fixed_split": task.split == "corpus",
         "balanced": task.balance != "none",
         "simulated": corpus.simulated,
+        "grouped": kept["group"].n_unique() < kept["row"].n_unique(),
         "warnings": [],
     }
-    if task.split == "speakers" and kept["group"].n_unique() == kept["row"].n_unique():
+    if task.split == "speakers" and not about["grouped"]:
         about["warnings"].append(
             f"No two dialogues share a {task.group}, so the folds go by dialogue. If people do "
             "come back, the accuracy may rest on knowing them: name the column that has their ids."

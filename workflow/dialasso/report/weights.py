@@ -61,12 +61,12 @@ def first_fold_features(results: Results) -> pl.DataFrame:
 
 
 def value_range(terms: pl.DataFrame) -> tuple[float, float]:
-    """Between the caps; without caps, around the thresholds, or from no to yes."""
+    """From no to yes; or between the caps; or, without caps, around the thresholds."""
+    if LEVEL in terms["name"][0]:
+        return 0.0, 1.0
     lows, highs = terms["low"].drop_nulls().to_numpy(), terms["high"].drop_nulls().to_numpy()
     if len(lows) and len(highs):
         return float(lows.min()), float(highs.max())
-    if LEVEL in terms["name"][0]:
-        return 0.0, 1.0
     plain = terms.filter(~pl.col("squared"))
     marks = np.r_[terms["fill"].to_numpy(), plain["cut"].drop_nulls().to_numpy()]
     return float(min(marks.min(), 0)), float(max(np.floor(marks.max()) + 1, 1))
