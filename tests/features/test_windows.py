@@ -3,6 +3,7 @@ import polars as pl
 import pytest
 
 from dialasso.corpus.ingest import from_frames
+from dialasso.corpus.schema import Corpus
 from dialasso.features.prefixes import each_turn, whole_dialogues
 from dialasso.features.turns import static_features, turn_features
 from dialasso.features.windows import allowed, window_features
@@ -80,6 +81,15 @@ def test_word_features_of_a_worked_example():
     assert found["correlation with adult word pitch"] == pytest.approx(alike)
     assert found["share of words accepted"] == pytest.approx(2 / 3)
     assert (found["mean word duration"], found["highest word pause"]) == (2, 0.5)
+
+
+def test_batches_split_no_turn_and_a_pause_spans_none(monkeypatch):
+    turns = pl.DataFrame({"dialogue": list("aab"), "turn": [0, 1, 0]})
+    start = np.arange(9.0) ** 2
+    words = turns[[0, 0, 0, 1, 1, 1, 1, 2, 2]].with_columns(start=start, end=start + 0.5)
+    corpus = Corpus(turns.unique("dialogue"), turns, words)
+    monkeypatch.setattr("dialasso.features.within.BATCH_ROWS", 2)
+    assert turn_features(corpus, ["lowest word pause"]).values.tolist() == [[0.5], [6.5], [14.5]]
 
 
 def test_no_feature_sees_a_later_turn():

@@ -1,7 +1,9 @@
 """Turn features that sum up the rows inside a turn: its words and its recogniser's hypotheses."""
 
 from collections.abc import Container, Iterable, Iterator
+from itertools import pairwise
 
+import numpy as np
 import polars as pl
 
 from dialasso.corpus.schema import Corpus
@@ -10,6 +12,7 @@ from dialasso.features.table import FeatureTable, compute
 
 KEY = ["dialogue", "turn"]
 MODEL_READING = "adult_"
+BATCH_ROWS = 500_000
 
 
 def word_statistics(corpus: Corpus) -> Iterator[Feature]:
@@ -19,7 +22,7 @@ def word_statistics(corpus: Corpus) -> Iterator[Feature]:
     if "start" in words and "end" in words:
         start, end, times = pl.col("start"), pl.col("end"), ["start", "end"]
         measures["duration"] = (end - start, times)
-        measures["pause"] = (start - end.shift(), times)
+        measures["pause"] = (pl.col("PAUSE"), times)
         if not {"text", *times} <= set(corpus.turns.columns):
             rate = 60 * pl.len() / (end.max() - start.min())
             yield Feature("words per minute", rate, tuple(times))
@@ -61,21 +64,44 @@ def confidence_statistics() -> Iterator[Feature]:
         yield Feature(name, value, ("hypotheses",))
 
 
+def batches(rows: pl.DataFrame) -> Iterator[pl.DataFrame]:
+    """Slices that end where a turn does, since summing up takes many times the rows' memory."""
+    edges = [0, rows.height]
+    if rows.height > BATCH_ROWS:
+        changes = pl.any_horizontal(pl.col(KEY) != pl.col(KEY).shift())
+        starts = rows.select(changes).to_series().arg_true().to_numpy()
+        edges[1:1] = starts[np.flatnonzero(np.diff(starts // BATCH_ROWS, prepend=0))].tolist()
+    return (rows[start:end] for start, end in pairwise(edges))
+
+
 def per_turn(
-    corpus: Corpus, rows: pl.DataFrame, features: Iterable[Feature], wanted: Container[str] | None
+    corpus: Corpus,
+    rows: pl.DataFrame,
+    features: Iterable[Feature],
+    wanted: Container[str] | None,
+    **shared: pl.Expr,
 ) -> FeatureTable:
+    """`shared` are further columns of the rows, which the features read."""
     chosen = [f for f in features if not rows.is_empty() and (wanted is None or f.name in wanted)]
-    turns = corpus.turns.select(KEY)
+    turns = corpus.turns
     if chosen:
-        summed = rows.group_by(KEY).agg(f.value.alias(str(j)) for j, f in enumerate(chosen))
-        turns = turns.join(summed, on=KEY, how="left", maintain_order="left")
+        summaries = {str(j): f.value.cast(pl.Float32) for j, f in enumerate(chosen)}
+        summed = pl.concat(
+            batch.lazy().with_columns(**shared).group_by(KEY).agg(**summaries).collect()
+            for batch in batches(rows)
+        )
+        turns = turns[KEY].join(summed, on=KEY, how="left", maintain_order="left")
     return compute(
         turns, (Feature(f.name, pl.col(str(j)), f.sources) for j, f in enumerate(chosen))
     )
 
 
 def word_features(corpus: Corpus, wanted: Container[str] | None) -> FeatureTable:
-    return per_turn(corpus, corpus.words, word_statistics(corpus), wanted)
+    shared = {}
+    if "start" in corpus.words and "end" in corpus.words:  # a shift within each group is slow
+        same_turn = pl.all_horizontal(pl.col(KEY) == pl.col(KEY).shift())
+        shared["PAUSE"] = pl.when(same_turn).then(pl.col("start") - pl.col("end").shift())
+    return per_turn(corpus, corpus.words, word_statistics(corpus), wanted, **shared)
 
 
 def hypothesis_features(corpus: Corpus, wanted: Container[str] | None) -> FeatureTable:
