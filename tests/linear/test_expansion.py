@@ -80,6 +80,14 @@ def test_products_equal_those_of_the_spelled_out_matrix(n_rows):
     np.testing.assert_allclose(design.correlate(residuals), residuals @ spelled, atol=1e-9)
 
 
+def test_the_gram_matrix_equals_that_of_the_spelled_out_matrix():
+    design, masses = expand(mixed_columns(1500, 0)), np.linspace(0, 1, 1500)
+    columns = np.random.default_rng(0).permutation(design.shape[1])[:40]
+    spelled, (first, second) = design.toarray()[:, columns], design.gram(columns, masses)
+    np.testing.assert_allclose(first, masses @ spelled, atol=1e-9)
+    np.testing.assert_allclose(second, spelled.T * masses @ spelled, atol=1e-9)
+
+
 def test_of_identical_inputs_the_earlier_is_kept():
     X = mixed_columns(200, 0)
     twice = expand(np.hstack([X, X]))

@@ -103,6 +103,22 @@ def test_groups_across_classes_agree_with_cvxpy(kind, groups):
     check_against_cvxpy(*problem(4), kind(groups))
 
 
+@pytest.mark.parametrize("penalty", [*penalties(GROUPS), L1Inf()], ids=name)
+def test_blocks_of_the_hessian_alone_agree_with_cvxpy(penalty, monkeypatch):
+    monkeypatch.setattr(conjugate, "FIRST_STEPS", 0)
+    X, y = problem(3)
+    X[:, 5], X[:, 6] = X[:, 0], X[:, 1] * (1 + 1e-3 * X[:, 7])
+    check_against_cvxpy(X, y, penalty)
+
+
+def test_nearly_collinear_columns_take_few_steps(monkeypatch):
+    monkeypatch.setattr("dialasso.linear.path.MAX_ROUNDS", 4)
+    monkeypatch.setattr(conjugate, "MAX_STEPS", 40)
+    X, y = problem(3, 300)
+    X = np.repeat(X, 5, axis=1) * np.random.default_rng(0).normal(1, 0.01, (300, 40))
+    assert fit_path(sparse.csr_array(X), y, n_lambdas=12, min_ratio=1e-3).converged.all()
+
+
 @pytest.mark.parametrize("n_classes", [2, 3])
 @pytest.mark.parametrize("mix", [0, 0.5, 1])
 def test_agrees_with_scikit_learn(mix, n_classes):
@@ -186,9 +202,10 @@ def test_with_nothing_to_learn_from_the_intercept_is_the_prior(kind, penalty):
 
 @pytest.mark.parametrize("n_classes", [2, 3])
 @pytest.mark.parametrize("unit", [1e-8, 1e8])
-def test_units_and_offsets_do_not_matter(unit, n_classes):
+@pytest.mark.parametrize("kind", [np.asarray, sparse.csr_array])
+def test_units_and_offsets_do_not_matter(kind, unit, n_classes):
     X, y = problem(n_classes)
-    plain, moved = (fit_path(M, y, n_lambdas=4) for M in (X, (X + 1e4) * unit))
+    plain, moved = (fit_path(M, y, n_lambdas=4) for M in (X, kind((X + 1e4) * unit)))
     np.testing.assert_allclose(moved.coef(3) * unit, plain.coef(3), atol=1e-3)
 
 

@@ -80,7 +80,7 @@ class Design:
     def toarray(self) -> np.ndarray:
         """Every column spelled out: 8 bytes per row and column."""
         out = np.empty(self.shape[::-1])
-        _spell_out(*self.columns, out)
+        _spell_out(self.columns, out)
         return out.T
 
     def __matmul__(self, weights: ArrayLike) -> np.ndarray:
@@ -94,14 +94,14 @@ class Design:
         """WXᵀ for W of shape k × columns."""
         out = np.zeros((len(weights), self.shape[0]))
         for class_weights, scores in zip(weights, out, strict=True):
-            _multiply(*self.columns, self.edges.shape[1] + 1, class_weights, scores)
+            _multiply(self.columns, self.edges.shape[1] + 1, class_weights, scores)
         return out
 
     def correlate(self, residuals: np.ndarray) -> np.ndarray:
         """RX for R of shape k × rows."""
         out = np.empty((len(residuals), self.shape[1]))
         for residual, sums in zip(residuals, out, strict=True):
-            _correlate(*self.columns, self.edges.shape[1] + 1, residual, sums)
+            _correlate(self.columns, self.edges.shape[1] + 1, residual, sums)
         return out
 
     def moments(self, masses: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -190,16 +190,8 @@ def _find_cells(values: np.ndarray, edges: np.ndarray, cells: np.ndarray) -> Non
 
 
 @njit(cache=True, nogil=True)
-def _spell_out(
-    values: np.ndarray,
-    cells: np.ndarray,
-    base: np.ndarray,
-    squared: np.ndarray,
-    runs: np.ndarray,
-    mean: np.ndarray,
-    scale: np.ndarray,
-    out: np.ndarray,
-) -> None:
+def _spell_out(X: Columns, out: np.ndarray) -> None:
+    values, cells, base, squared, runs, mean, scale = X
     for term in range(len(base)):
         start, stop, centre, factor = runs[term, 0], runs[term, 1], mean[term], 1 / scale[term]
         value, cell, column = values[base[term]], cells[base[term]], out[term]
@@ -215,19 +207,9 @@ def _spell_out(
 
 
 @njit(cache=True, nogil=True)
-def _multiply(
-    values: np.ndarray,
-    cells: np.ndarray,
-    base: np.ndarray,
-    squared: np.ndarray,
-    runs: np.ndarray,
-    mean: np.ndarray,
-    scale: np.ndarray,
-    n_cells: int,
-    weights: np.ndarray,
-    out: np.ndarray,
-) -> None:
+def _multiply(X: Columns, n_cells: int, weights: np.ndarray, out: np.ndarray) -> None:
     """The thresholds of one input column add up to a step function: one lookup per value."""
+    values, cells, base, squared, runs, mean, scale = X
     steps = np.zeros(n_cells + 1)
     stepped = False
     offset = 0.0
@@ -258,19 +240,9 @@ def _multiply(
 
 
 @njit(cache=True, nogil=True, fastmath={"reassoc", "contract"})
-def _correlate(
-    values: np.ndarray,
-    cells: np.ndarray,
-    base: np.ndarray,
-    squared: np.ndarray,
-    runs: np.ndarray,
-    mean: np.ndarray,
-    scale: np.ndarray,
-    n_cells: int,
-    residual: np.ndarray,
-    out: np.ndarray,
-) -> None:
+def _correlate(X: Columns, n_cells: int, residual: np.ndarray, out: np.ndarray) -> None:
     """One histogram of the residual and one running sum serve an input column's thresholds."""
+    values, cells, base, squared, runs, mean, scale = X
     n_rows, total = len(residual), residual.sum()
     # Four histograms, so that repeats of one cell do not wait for each other's additions.
     histograms = np.zeros((4, n_cells))

@@ -62,12 +62,12 @@ def _steepest_in_ball(
         v[j] = c[j] - pull - bend * x[j]
         s[j] = v[j] / (d[j] + bend)
     if squares:  # the norm does not bend along x: Sherman and Morrison's formula
-        along, stiffness = 0.0, 0.0
+        along, stiffness, unit = 0.0, 1e-300, 1 / np.sqrt(squares)
         for j in range(len(x)):
-            along += x[j] * s[j]
-            stiffness += x[j] ** 2 * d[j] / (d[j] + bend)
+            along += unit * x[j] * s[j]
+            stiffness += (unit * x[j]) ** 2 * d[j] / (d[j] + bend)
         for j in range(len(x)):
-            s[j] += bend * along / stiffness * x[j] / (d[j] + bend)
+            s[j] += along / stiffness * unit * x[j] * (bend / (d[j] + bend))
     elif radius:  # a group leaves zero along a ray
         excess, stiffness = 1e-300, 1e-300
         for j in range(len(x)):

@@ -58,7 +58,13 @@ def as_matrix(X: Any) -> tuple[Matrix, np.ndarray]:
         stored.sum_duplicates()
         if not np.isfinite(stored.data).all():
             raise ValueError("X contains NaN or infinity")
-        return Sparse(stored), np.zeros(X.shape[1])
+        # Only a column without zeros can lie far from zero, and shifting it fills nothing in.
+        counts, offsets = np.diff(stored.indptr), np.zeros(X.shape[1])
+        full = np.flatnonzero(counts == max(X.shape[0], 1))
+        if len(full):
+            offsets[full] = stored.data[stored.indptr[full]]
+            stored.data -= np.repeat(offsets, counts)
+        return Sparse(stored), offsets
     values = by_column(X)
     origin = values[:, :1].copy()  # taken off first, so that a constant column becomes exactly 0
     values -= origin
