@@ -58,7 +58,7 @@ class ByClass(Diagonal):
 
 
 class Radial(Diagonal):
-    """For L1,∞ on each column's weights, most of which are tied: a block on the groups' scales."""
+    """For groups that are one column's weights: a block on their scales, which no norm bends."""
 
     def __init__(self, working: WorkingSet, strength: float, x: np.ndarray) -> None:
         super().__init__(working, strength)
@@ -96,10 +96,11 @@ def with_blocks(
     working: WorkingSet, strength: float, x: np.ndarray, correlations: np.ndarray
 ) -> Diagonal:
     """The best preconditioner that there is for this penalty."""
-    if not working.norm.by_maximum:
-        return ByClass(working, strength, x, correlations)
-    n_scores, starts = len(working.masses), working.norm.starts
-    whole_columns = (np.diff(starts) == n_scores).all() and np.array_equal(
-        working.columns, np.repeat(working.columns[starts[:-1]], n_scores)
-    )
-    return Radial(working, strength, x) if whole_columns else Diagonal(working, strength)
+    norm, n_scores = working.norm, len(working.masses)
+    if norm.radii.any() and not norm.l1 and (np.diff(norm.starts) == n_scores).all():
+        columns = working.columns.reshape(-1, n_scores)
+        if (columns == columns[:, :1]).all():
+            return Radial(working, strength, x)
+    if norm.by_maximum:
+        return Diagonal(working, strength)
+    return ByClass(working, strength, x, correlations)
