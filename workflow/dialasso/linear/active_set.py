@@ -141,6 +141,25 @@ def _multiply(X: Columns, columns: np.ndarray, weights: np.ndarray, out: np.ndar
 
 
 @kernel
+def _substitute(upper: np.ndarray, size: int, lines: np.ndarray) -> None:
+    """Multiply the first `size` entries of each line by U⁻ᵀ. Four rows of U share one pass."""
+    for first in range(0, size, 4):
+        last = min(first + 4, size)
+        for index in range(len(lines)):
+            line = lines[index]
+            for member in range(first, last):
+                line[member] /= upper[member, member]
+                for later in range(member + 1, last):
+                    line[later] -= line[member] * upper[member, later]
+            if last < size:
+                a, b, c, d = line[first], line[first + 1], line[first + 2], line[first + 3]
+                rest, u, v = line[last:size], upper[first, last:], upper[first + 1, last:]
+                w, x = upper[first + 2, last:], upper[first + 3, last:]
+                for j in range(len(rest)):
+                    rest[j] -= a * u[j] + b * v[j] + c * w[j] + d * x[j]
+
+
+@kernel
 def _append(
     X: Columns, factor: Factor, columns: np.ndarray, signs: np.ndarray, ridge: float
 ) -> None:
@@ -158,24 +177,23 @@ def _append(
             factor.contains[columns[new]] = True
     for member in range(size + count):
         used = max(used, slots[member] + 1)
-    gram = np.dot(fresh, factor.scaled[:used].T)
+    gram = np.dot(factor.scaled[:used], fresh.T).T  # BLAS is quicker with the tall one first
     border = np.empty((count, size + count))
     for new in range(count):
         for member in range(size + count):
             border[new, member] = gram[new, slots[member]]
+    _substitute(upper, size, border)
+    for new in range(count):
+        line, place = border[new], size + new
+        for member in range(size, place):
+            known = _dot(line[:member], border[member - size, :member])
+            line[member] = (line[member] - known) / upper[member, member]
+        pivot = line[place] - _dot(line[:place], line[:place])
+        floor = DAMPING * gram[new, slots[place]] + 1e-300
+        upper[place, place] = np.sqrt(max(pivot, 0.0) + floor + ridge * abs(signs[new]))
     for member in range(size + count):
-        if member >= size:
-            new = member - size
-            floor = DAMPING * gram[new, slots[member]] + 1e-300
-            pivot = border[new, member] - _dot(border[new, :member], border[new, :member])
-            upper[member, member] = np.sqrt(max(pivot, 0.0) + floor + ridge * abs(signs[new]))
         for new in range(max(member - size + 1, 0), count):
-            if member >= size:
-                border[new, member] -= _dot(border[new, :member], border[member - size, :member])
-            entry = border[new, member] / upper[member, member]
-            border[new, member] = upper[member, size + new] = entry
-            if member < size:
-                _add(border[new, member + 1 : size], -entry, upper[member, member + 1 : size])
+            upper[member, size + new] = border[new, member]
     factor.size[0] = size + count
 
 
@@ -215,9 +233,7 @@ def _newton_step(
     """
     upper, members, signs, size = factor.upper, factor.members, factor.signs, factor.size[0]
     halfway, direction = downhill.copy(), np.empty(size)
-    for member in range(size):
-        halfway[member] /= upper[member, member]
-        _add(halfway[member + 1 : size], -halfway[member], upper[member, member + 1 : size])
+    _substitute(upper, size, halfway.reshape(1, -1))
     while True:
         size, reach, blocking = factor.size[0], 1.0, 0
         for member in range(size - 1, -1, -1):
