@@ -31,3 +31,4 @@ def test_a_second_directory_reuses_its_own_cells_and_no_others(tmp_path):
     assert record["study"]["tasks"]["done"]["balance"] == "downsample"
     assert set(record["inputs"]) == {"logs/turns.csv", "logs/dialogues.csv"}
     assert record["seeds"] == {"done": 0} and "numba" in record["packages"]
+    assert {pool["num_threads"] for pool in record["thread_pools"]} == {1}

@@ -13,6 +13,8 @@ from importlib.metadata import distributions
 from pathlib import Path
 from typing import Any
 
+from threadpoolctl import threadpool_info, threadpool_limits
+
 from dialasso.errors import InputError
 from dialasso.files import write_json, write_text
 from dialasso.running.console import Terse, say, sign_off
@@ -60,6 +62,7 @@ def check_columns(plan: Plan) -> None:
 def start(workflow: Any, logger: logging.Logger, cores: int) -> Plan:
     # Jobs are the parallelism, and sums over one thread do not depend on the number of cores.
     os.environ.update(dict.fromkeys(THREAD_POOLS, "1"))
+    threadpool_limits(1)  # Snakemake has loaded numpy's BLAS already
     try:
         plan = checked_plan(workflow.config_settings.configfiles, workflow.config_settings.config)
         if workflow.is_main_process:
@@ -96,6 +99,10 @@ def record_run(plan: Plan) -> None:
         "inputs": plan.digests.of_files(files),
         "python": platform.python_version(),
         "machine": platform.machine(),
+        "thread_pools": [
+            {key: pool.get(key) for key in ("prefix", "version", "architecture", "num_threads")}
+            for pool in threadpool_info()
+        ],
         "packages": dict(sorted(packages.items(), key=lambda item: item[0].lower())),
     }
     write_json(f"{plan.root}/run.json", record)
