@@ -36,6 +36,8 @@ tasks:
     pool: {story: finished}
     windows: [hwtw, hwtw-avg, tw, tw-avg, hw, hw-avg]
     models: [lasso]
+    lambdas: 20
+    min_ratio: 0.025 # the weakest penalty, as a share of the strongest
     also:
       - windows: [hw-avg]
         models: [unregularized]
@@ -54,5 +56,5 @@ tasks:
     features: [W1, WN, P1, PN, CNet, WN+CNet, WN+PN+CNet, WN+PN+CNet+t2]
     models: [lasso, ridge, elastic_net, group_lasso, l1_inf, sparse_group_lasso, unregularized, svm, rules]
     grammar: restaurant
-    lambdas: 12 # a small corpus needs no weaker penalties
-    min_ratio: 0.001
+    lambdas: 10 # a coarse path, to keep this run short
+    min_ratio: 0.0003

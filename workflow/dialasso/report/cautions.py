@@ -83,10 +83,11 @@ def selection(results: Results) -> Found:
     folds = results.chosen.folds
     if 3 * (count := sum(fold["at_grid_end"] for fold in folds)) >= len(folds):
         mend = "Add larger `costs`" if "cost" in folds[0] else "Lower `min_ratio`"
+        where = f" in {count} of {len(folds)} folds" * (len(folds) > 1)
         yield (
             "grid",
-            f"The weakest penalty of the grid was chosen in {count} of {len(folds)} folds, and a "
-            f"weaker one might do better. {mend}.",
+            f"The weakest penalty of the grid was chosen{where}, and a weaker one might do better. "
+            f"{mend}.",
         )
     empty = sum(fold["selected"] == 0 for fold in folds)
     if 2 * empty >= len(folds) or load(results.inputs["model"]).terms.is_empty():

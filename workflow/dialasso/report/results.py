@@ -43,9 +43,17 @@ class Result:
 
 
 def dev_winners(cells: Sequence[Result]) -> list[Result]:
-    """For each fold, the cell that did best on that fold's dev rows."""
-    folds = range(len(cells[0].folds))
-    return [min(cells, key=lambda cell: chosen_cost(cell.folds[k])) for k in folds]
+    """For each fold, the cell that did best on that fold's dev rows.
+
+    Unregularized cells go by accuracy: they are so overconfident that by log-loss the one with the
+    fewest features would win.
+    """
+
+    def cost(cell: Result, k: int) -> float:
+        fold = cell.folds[k]
+        return -fold.get("dev_accuracy", 0) if cell.model == "unregularized" else chosen_cost(fold)
+
+    return [min(cells, key=lambda cell: cost(cell, k)) for k in range(len(cells[0].folds))]
 
 
 def best_on_dev(cells: Sequence[Result]) -> pl.DataFrame:

@@ -1,6 +1,7 @@
 """What the Snakefile does before its rules, and after its last job."""
 
 import atexit
+import gc
 import logging
 import os
 import platform
@@ -63,6 +64,10 @@ def start(workflow: Any, logger: logging.Logger, cores: int) -> Plan:
     # Jobs are the parallelism, and sums over one thread do not depend on the number of cores.
     os.environ.update(dict.fromkeys(THREAD_POOLS, "1"))
     threadpool_limits(1)  # Snakemake has loaded numpy's BLAS already
+    # The collector would walk all of Snakemake's modules and jobs again and again, and at exit.
+    gc.freeze()
+    gc.set_threshold(50_000)
+    atexit.register(gc.freeze)
     try:
         plan = checked_plan(workflow.config_settings.configfiles, workflow.config_settings.config)
         if workflow.is_main_process:
