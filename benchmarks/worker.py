@@ -48,7 +48,7 @@ def adelie(X: Any, y: np.ndarray, lambdas: np.ndarray, tol: float, about: dict) 
         loss,
         lmda_path=lambdas / count,  # its multinomial loss is divided by the number of classes
         tol=tol,
-        irls_tol=max(tol, 1e-7),
+        irls_tol=max(tol, 1e-7) if count == 1 else tol,  # two classes need no more than its default
         early_exit=False,
         progress_bar=False,
     )
