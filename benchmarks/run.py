@@ -31,6 +31,7 @@ ONE_THREAD = {f"{name}_NUM_THREADS": "1" for name in ("OMP", "OPENBLAS", "MKL", 
 ACCURACY = 1e-6  # of the objective, relative to the best, at every λ
 LOOSEST = {"dialasso": 6, "glmnet": 5, "adelie": 5}  # powers of 1/10; the others start at 3
 RUNS, RUNS_UP_TO = 3, 40  # a run of more seconds than this is not repeated
+SPAN = 8  # seconds that the runs must fill, since short runs are noisy
 NO_INPUTS = """The dstc2 features are missing. First run:
   .venv/bin/snakemake {} --configfile resources/studies/dstc2.yaml --config results={}
 or time the simulated problems alone:
@@ -120,7 +121,7 @@ def measure(
             return {"over": cap, "tol": tol, **missed}
         if (error := excess()) <= ACCURACY:
             runs = [seconds]
-            while len(runs) < RUNS and seconds <= RUNS_UP_TO:
+            while (len(runs) < RUNS or sum(runs) < SPAN) and seconds <= RUNS_UP_TO:
                 runs.append(run_once(worker, tol, 10 * cap))
             status = Path(f"/proc/{worker.pid}/status").read_text()
             peak = int(status.split("VmHWM:")[1].split()[0]) / 1024
