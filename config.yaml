@@ -57,4 +57,3 @@ tasks:
     models: [lasso, ridge, elastic_net, group_lasso, l1_inf, sparse_group_lasso, unregularized, svm, rules]
     grammar: restaurant
     lambdas: 10 # a coarse path, to keep this run short
-    min_ratio: 0.0003

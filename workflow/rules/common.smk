@@ -33,3 +33,10 @@ def job(function, *sources):
 
 def task_keys(wildcards, *keys):
     return TASKS[wildcards.task].model_dump(include=set(keys), mode="json")
+
+
+def by_kind(**requests):
+    def amount(wildcards, input, attempt):
+        return requests[TASKS[wildcards.task].kind](wildcards, input, attempt)
+
+    return amount

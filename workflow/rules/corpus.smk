@@ -75,8 +75,8 @@ rule ingest_corpus:
     log:
         LOGS + "/corpora/{corpus}/ingest.log",
     resources:
-        mem_mb=memory(30, raw_size),
-        runtime=minutes(0.05, raw_size),
+        mem_mb=memory(15, raw_size),
+        runtime=minutes(0.02, raw_size),
     params:
         job=corpus_job("corpus.stage.ingest_corpus"),
     run:

@@ -7,8 +7,8 @@ rule make_examples:
         LOGS + "/{task}/examples.log",
     cache: True
     resources:
-        mem_mb=memory(20),
-        runtime=minutes(0.02),
+        mem_mb=memory(15),
+        runtime=minutes(0.01),
     params:
         job=job("evaluation.examples.write_examples", lambda w: grid.sampling(TASKS[w.task])),
     run:

@@ -23,7 +23,7 @@ rule featurize_window:
     cache: True
     resources:
         mem_mb=memory(4),
-        runtime=minutes(0.01),
+        runtime=minutes(0.002),
     params:
         job=job(
             "features.windows.featurize_window",
@@ -42,8 +42,8 @@ rule featurize_ngrams:
         LOGS + "/{task}/features/{block}.log",
     cache: True
     resources:
-        mem_mb=memory(60),
-        runtime=minutes(0.2),
+        mem_mb=memory(120),
+        runtime=minutes(0.1),
     params:
         job=job(
             "features.ngrams.featurize_ngrams",

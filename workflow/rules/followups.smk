@@ -23,7 +23,7 @@ rule refit_chosen:
         variant=one_of({name for task in TASKS.values() for name in grid.variants(task)}),
     resources:
         mem_mb=memory(8),
-        runtime=minutes(2),
+        runtime=minutes(0.2),
     params:
         job=job("evaluation.followups.follow_up", refit_settings),
     run:

@@ -28,8 +28,8 @@ rule fit_final:
     log:
         LOGS + "/{task}/model.log",
     resources:
-        mem_mb=memory(6),
-        runtime=minutes(0.5),
+        mem_mb=by_kind(dialogue=memory(6), act=memory(30)),
+        runtime=by_kind(dialogue=minutes(0.02), act=minutes(0.5)),
     params:
         job=job("evaluation.export.fit_final", final_settings),
     run:

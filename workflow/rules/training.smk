@@ -20,8 +20,8 @@ rule train_fold:
         LOGS + "/{task}/{grid}/{features}/{model}/fold{fold}.log",
     cache: True
     resources:
-        mem_mb=memory(12),
-        runtime=minutes(0.2),
+        mem_mb=by_kind(dialogue=memory(8), act=memory(30)),
+        runtime=by_kind(dialogue=minutes(0.02), act=minutes(0.5)),
     params:
         job=job("evaluation.training.train_fold", training_settings),
     run:

@@ -8,8 +8,8 @@ rule derive_features:
         LOGS + "/corpora/{corpus}/features.log",
     cache: True
     resources:
-        mem_mb=memory(20),
-        runtime=minutes(0.05),
+        mem_mb=memory(15),
+        runtime=minutes(0.01),
     params:
         job=job("features.turns.derive_features"),
     run:

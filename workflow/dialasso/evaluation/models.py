@@ -97,7 +97,8 @@ def penalized(
             problem.labels,
             build(mix),
             n_lambdas=lambdas,
-            min_ratio=min_ratio,
+            # The elastic net's λmax is the lasso's over `mix`, and both end at the same λ.
+            min_ratio=min_ratio * (mix if model == "elastic_net" else 1),
             sample_weight=problem.weights,
             class_factors=class_factors(problem, factors),
             tol=tolerance,

@@ -14,8 +14,8 @@ ACT_DEFAULTS = {
     "min_turns": 1,
     "drop_last_turn": False,
     "balance": "none",
-    "lambdas": 20,
-    "min_ratio": 0.0001,
+    "lambdas": 16,
+    "min_ratio": 0.0005,
 }
 HORIZON_DEFAULTS = {"min_turns": 1, "balance": "weights"}
 
@@ -163,9 +163,11 @@ class Task(Grid):
         description="Choose λ by dev log-`loss`, by dev `accuracy`, or as the largest within one "
         "standard error of the least loss (`one_se`).",
     )
-    lambdas: int = Field(30, ge=2, le=500, description="The number of λ on a path. 20 for acts.")
+    lambdas: int = Field(30, ge=2, le=500, description="The number of λ on a path. 16 for acts.")
     min_ratio: Fraction = Field(
-        0.05, description="The smallest λ, as a share of the largest. 0.0001 for acts."
+        0.05,
+        description="The smallest λ, as a share of the largest. 0.0005 for acts. The elastic net "
+        "goes further, by a factor of its ℓ1 share.",
     )
     tolerance: Fraction = Field(1e-6, description="The duality gap, over the objective, to reach.")
     l1_ratios: Annotated[list[Fraction], ONE_OR_MORE] = Field(
