@@ -8,28 +8,30 @@ corpora:
 
 tasks:
   # Did the caller say that the call succeeded?
-  success: &whole_calls
-    corpus: dstc2
+  success:
     label: success
-    windows: [hwtw, hwtw-avg, tw, tw-avg, hw, hw-avg]
-    models: [lasso]
-    also:
-      - windows: [tw-avg]
-        models: [unregularized]
-    report:
-      like: completion
-      learning_curve: t4-avg
-      by: [acoustic_condition, dialog_manager]
-      leave_out:
-        recogniser: [recogniser*, parser*]
-        system acts: [system_acts]
+    min_ratio: 0.025
+    <<: &whole_calls
+      corpus: dstc2
+      windows: [hwtw, hwtw-avg, tw, tw-avg, hw, hw-avg]
+      models: [lasso]
+      also:
+        - windows: [tw-avg]
+          models: [unregularized]
+      report:
+        like: completion
+        learning_curve: t4-avg
+        by: [acoustic_condition, dialog_manager]
+        leave_out:
+          recogniser: [recogniser*, parser*]
+          system acts: [system_acts]
 
   # Did the caller agree that "the system understood me well"?
   understood:
     <<: *whole_calls
     label: understood
 
-  # Which recogniser took the call: 0, degraded on purpose, or 1, the full one?
+  # Which recogniser took the call: the full one (1, true), or one degraded on purpose (0, false)?
   acoustics:
     <<: *whole_calls
     label: acoustic_condition

@@ -29,7 +29,7 @@ def show(name: str, value: Any) -> str:
     if name in PERCENT:
         return f"{100 * value:.1f}"
     if name in POINTS:
-        return f"{round(100 * value, 1) + 0:+.1f}".replace("-", "−")
+        return f"{round(100 * value, 9) + 0:+.1f}".replace("-", "−")
     if isinstance(value, int) or name == "selected" or abs(value) >= 1000:
         return f"{value:,.0f}"
     return (f"{value:.3f}" if name in ("auc", "log_loss") else number(value)).replace("-", "−")

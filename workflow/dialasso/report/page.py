@@ -18,12 +18,15 @@ def of_task(paths: list[str], task: str) -> dict[str, Path]:
     return {path.stem: path for path in map(Path, paths) if path.parents[1].name == task}
 
 
-def carrying(top: pl.DataFrame) -> pl.DataFrame:
-    """The strongest term of each base feature that has at least a quarter of the most weight."""
+def carrying(top: pl.DataFrame, kind: str) -> pl.DataFrame:
+    """The strongest term of each base feature that is heavy, and that the folds agree on."""
     if top.is_empty():
         return top
     first = top.unique("base_feature", keep="first", maintain_order=True)
-    first = first.filter(pl.col("base_weight") >= pl.max("base_weight") / 4)
+    if kind == "act":  # summed, a feature's many thresholds would outweigh every n-gram
+        return first.head(CARRYING)
+    for name in ("base_weight", "folds_in_top_five"):
+        first = first.filter(pl.col(name) >= pl.max(name) / 4)
     return first.sort("base_weight", descending=True, maintain_order=True).head(CARRYING)
 
 
@@ -41,7 +44,7 @@ def task_context(inputs: Files, name: str, settings: dict[str, Any], about: Any)
         "name": name,
         "label": label,
         "scores": {row["model"]: row for row in tables["headline"].to_dicts()},
-        "carrying": carrying(tables["top_features"]).to_dicts(),
+        "carrying": carrying(tables["top_features"], settings["kind"]).to_dicts(),
         "tables": tables
         | {
             "who": who.filter(pl.col("by") != "speaker"),
