@@ -112,3 +112,9 @@ def test_constant_missing_and_all_but_constant_inputs_leave_no_column():
 def test_bad_input_is_named(X, message):
     with pytest.raises(ValueError, match=message):
         expand(X)
+
+
+@pytest.mark.parametrize("exceptions, kept", [(6, 0), (7, 1)])
+def test_the_rare_rule_counts_exceptions_in_the_first_rows_too(exceptions, kept):
+    X = (np.arange(1000) < exceptions).astype(float)[:, None]
+    assert expand(X).shape[1] == expand(X[::-1]).shape[1] == kept

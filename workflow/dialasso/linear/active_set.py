@@ -91,6 +91,12 @@ def _add(out: np.ndarray, factor: float, vector: np.ndarray) -> None:
 
 
 @kernel
+def _within(cell: np.uint8, start: np.uint16, width: np.uint16) -> bool:
+    """start <= cell < start + width as one comparison, narrow enough to fill a vector."""
+    return np.uint16(cell - start) < width
+
+
+@kernel
 def _correlate(X: Columns, columns: np.ndarray, residual: np.ndarray, out: np.ndarray) -> None:
     total = residual.sum()
     for index in range(len(columns)):
@@ -101,9 +107,10 @@ def _correlate(X: Columns, columns: np.ndarray, residual: np.ndarray, out: np.nd
         start, stop, centre = X.runs[column, 0], X.runs[column, 1], X.mean[column]
         base, product = X.base[column], 0.0
         if stop:
+            cells, width = X.cells[base], np.uint16(stop - start)
             for row in range(len(residual)):
-                cell, value = X.cells[base, row], residual[row]
-                product += value if (cell >= start) & (cell < stop) else 0.0
+                value = residual[row]
+                product += value if _within(cells[row], start, width) else 0.0
             product -= centre * total
         elif X.squared[column]:
             for row in range(len(residual)):
@@ -126,9 +133,9 @@ def _multiply(X: Columns, columns: np.ndarray, weights: np.ndarray, out: np.ndar
         start, stop, centre = X.runs[column, 0], X.runs[column, 1], X.mean[column]
         base, weight = X.base[column], weights[index] / X.scale[column]
         if stop:
+            cells, width = X.cells[base], np.uint16(stop - start)
             for row in range(len(out)):
-                cell = X.cells[base, row]
-                out[row] += weight * ((cell >= start) & (cell < stop))
+                out[row] += weight if _within(cells[row], start, width) else 0.0
             offset -= weight * centre
         elif X.squared[column]:
             for row in range(len(out)):

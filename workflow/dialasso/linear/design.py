@@ -60,6 +60,7 @@ class Design:
     runs: np.ndarray  # columns × 2: a threshold is 1 where start <= cell < stop; else stop is 0
     values: np.ndarray  # inputs × rows, filled and capped
     cells: np.ndarray  # inputs × rows
+    z_scored: bool = True  # False for other rows than those the terms were learned on
 
     @property
     def shape(self) -> tuple[int, int]:
@@ -71,7 +72,7 @@ class Design:
         if len(values) != len(self.values):
             raise ValueError(f"X has {len(values)} columns, the design has {len(self.values)}")
         fill_and_cap(values, self.terms.fill, self.terms.low, self.terms.high)
-        return replace(self, values=values, cells=find_cells(values, self.edges))
+        return replace(self, values=values, cells=find_cells(values, self.edges), z_scored=False)
 
     def take(self, columns: np.ndarray) -> "Design":
         """Some of the columns, sharing this design's data."""
@@ -267,7 +268,8 @@ def _correlate(X: Columns, n_cells: int, residual: np.ndarray, out: np.ndarray) 
                 for index in range(n_cells):
                     running += (first[index] + second[index]) + (third[index] + fourth[index])
                     below[index + 1] = running
-                histograms[:] = 0
+                for index in range(n_cells):
+                    first[index] = second[index] = third[index] = fourth[index] = 0.0
             product = below[runs[term, 1]] - below[runs[term, 0]] - centre * total
         elif squared[term]:
             value = values[base[term]]

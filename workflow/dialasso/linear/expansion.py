@@ -28,9 +28,10 @@ def expand(X: ArrayLike, *, step: float = 0.1, rare: float = 0.007) -> Design:
     fill, low, high, binary = _learn_caps(values)
     fill_and_cap(values, fill, low, high)
 
+    enough = max(int(np.ceil(rare * n_rows - 1e-9)), 1)  # rows off a column's commonest value
     # A column's fingerprint is a sum of random 64-bit keys over its rows.
     keys = np.random.default_rng(0).integers(2**64, size=(n_rows,), dtype=np.uint64)
-    mean, scale, exceptions, prints = _describe_powers(values, keys)
+    mean, scale, exceptions, prints = _describe_powers(values, keys, enough)
     if not np.isfinite(scale).all():
         raise ValueError("X has values too large to square; rescale them")
     reach = int(Z_RANGE / step + 1e-9)
@@ -42,7 +43,7 @@ def expand(X: ArrayLike, *, step: float = 0.1, rare: float = 0.007) -> Design:
     # The candidates of an input, plainest first: itself, its square, then the thresholds of each.
     n_cuts = cuts.shape[2]
     exceptions = np.hstack([exceptions, np.minimum(ones, n_rows - ones)])
-    usable = exceptions >= max(rare * n_rows - 1e-9, 1)
+    usable = exceptions >= enough
     usable[binary, 1:] = False
     _drop_repeats(
         usable, np.hstack([prints, threshold_prints]), (0, 1, 2, 2 + n_cuts, 2 + 2 * n_cuts)
@@ -102,9 +103,12 @@ def _read_sorted(
 
 @njit(cache=True, nogil=True, fastmath={"reassoc"})
 def _describe_powers(
-    values: np.ndarray, keys: np.ndarray
+    values: np.ndarray, keys: np.ndarray, enough: int
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
-    """Mean, deviation, rows off the majority value, and fingerprint of each input and square."""
+    """Mean, deviation, rows off the majority value, and fingerprint of each input and square.
+
+    A value that fewer than `enough` rows differ from has the majority in the first 2·`enough`.
+    """
     n_inputs, n_rows = values.shape
     mean, scale = np.empty((n_inputs, 2)), np.empty((n_inputs, 2))
     exceptions, prints = np.empty((n_inputs, 2), np.int64), np.empty((n_inputs, 2), np.uint64)
@@ -119,7 +123,7 @@ def _describe_powers(
                 total += column[row]
             centre = total / n_rows
             majority, lead = column[0], 0  # Boyer and Moore's vote
-            for row in range(n_rows):
+            for row in range(min(2 * enough, n_rows)):
                 majority = majority if lead else column[row]
                 lead += 1 if column[row] == majority else -1
             other = majority

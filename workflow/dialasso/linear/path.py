@@ -9,9 +9,11 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from dialasso.linear import active_set, conjugate, loss, norms
+from dialasso.linear.design import Design
 from dialasso.linear.matrices import as_matrix
 from dialasso.linear.penalties import Lasso, Penalty
 from dialasso.linear.problem import Point, Problem
+from dialasso.linear.screening import Screen
 
 MAX_ROUNDS = 80
 ACTIVE_SET_ROUNDS = 10  # then conjugate gradients take over
@@ -138,6 +140,8 @@ class _Walker:
         self.problem, self.point, self.stop = problem, point, stop
         self.before = point.weights
         self.factor = active_set.empty_factor(problem)
+        matrix = problem.matrix
+        self.screen = Screen(matrix) if isinstance(matrix, Design) and matrix.z_scored else None
 
     def solve(self, strength: float, tol: float) -> float:
         """Alternate a descent on a working set with the duality gap over all columns."""
@@ -149,9 +153,10 @@ class _Walker:
             if self.factor and attempt < ACTIVE_SET_ROUNDS:
                 found = active_set.descend(problem, self.point, strength, aim, self.factor)
                 self.factor = self.factor if found else None
+            screen = self.screen if found else None  # conjugate gradients read every correlation
             before = None if attempt else self.before
             found = found or conjugate.descend(problem, self.point, strength, aim, before)
-            self.point = problem.at(*found)
+            self.point = problem.at(*found, screen, strength)
             gap = problem.gap(self.point, strength)
             if gap <= tol:
                 break

@@ -7,6 +7,7 @@ import numpy as np
 from dialasso.linear import loss, norms
 from dialasso.linear.loss import Labels, Loss
 from dialasso.linear.matrices import Matrix
+from dialasso.linear.screening import Screen
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,11 +25,25 @@ class Problem:
     labels: Labels
     norm: norms.Norm
 
-    def at(self, weights: np.ndarray, intercept: np.ndarray) -> Point:
-        """Evaluate some weights from scratch, on all columns."""
+    def at(
+        self,
+        weights: np.ndarray,
+        intercept: np.ndarray,
+        screen: Screen | None = None,
+        strength: float = 0.0,
+    ) -> Point:
+        """Evaluate some weights from scratch, on all columns.
+
+        With a screen, correlations that cannot count in the gap at `strength` are estimates.
+        """
         scores, intercept = self.matrix.scores(weights), intercept.copy()
         fit = loss.centre(self.labels, scores, intercept)
-        return Point(weights, intercept, scores, fit, self.matrix.correlate(fit.residuals))
+        if screen:
+            level = strength * self.norm.factors[0] * self.norm.l1
+            correlations = screen.correlate(fit.residuals, level)
+        else:
+            correlations = self.matrix.correlate(fit.residuals)
+        return Point(weights, intercept, scores, fit, correlations)
 
     def gap(self, point: Point, strength: float) -> float:
         """Duality gap over objective. The dual point is the residuals, shrunk until feasible."""
