@@ -91,7 +91,7 @@ def _add(out: np.ndarray, factor: float, vector: np.ndarray) -> None:
 
 
 @kernel
-def _within(cell: np.uint8, start: np.uint16, width: np.uint16) -> bool:
+def _within(cell: np.uint8, start: np.uint16, width: np.uint16) -> np.bool_:
     """start <= cell < start + width as one comparison, narrow enough to fill a vector."""
     return np.uint16(cell - start) < width
 
