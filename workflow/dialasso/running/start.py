@@ -1,7 +1,6 @@
 """What the Snakefile does before its rules, and after its last job."""
 
 import atexit
-import gc
 import logging
 import os
 import platform
@@ -14,11 +13,12 @@ from importlib.metadata import distributions
 from pathlib import Path
 from typing import Any
 
-from threadpoolctl import threadpool_info, threadpool_limits
+from threadpoolctl import threadpool_info
 
 from dialasso.errors import InputError
 from dialasso.files import write_json, write_text
 from dialasso.running.console import Terse, say, sign_off
+from dialasso.running.threads import prepare_process
 from dialasso.running.tracking import STATE, digest
 from dialasso.stopping import INTERRUPTED
 from dialasso.study import cells as grid
@@ -27,7 +27,6 @@ from dialasso.study.plan import Plan
 
 RUN_FORMAT = 1
 CHECKED_MEGABYTES = 50  # larger corpora may not fit a login node; their ingest job reports the same
-THREAD_POOLS = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "POLARS_MAX_THREADS")
 
 
 def checked_plan(files: Any, overrides: Any) -> Plan:
@@ -61,13 +60,7 @@ def check_columns(plan: Plan) -> None:
 
 
 def start(workflow: Any, logger: logging.Logger, cores: int) -> Plan:
-    # Jobs are the parallelism, and sums over one thread do not depend on the number of cores.
-    os.environ.update(dict.fromkeys(THREAD_POOLS, "1"))
-    threadpool_limits(1)  # Snakemake has loaded numpy's BLAS already
-    # The collector would walk all of Snakemake's modules and jobs again and again, and at exit.
-    gc.freeze()
-    gc.set_threshold(50_000)
-    atexit.register(gc.freeze)
+    prepare_process()
     try:
         plan = checked_plan(workflow.config_settings.configfiles, workflow.config_settings.config)
         if workflow.is_main_process:
