@@ -24,6 +24,7 @@ tasks:
     completed: not_luhf
     windows: [h2t2, t4-avg, h8t8-avg]
     models: [lasso]
+    min_ratio: 0.005  # with so few features, dev prefers a weaker penalty than the default grid has
 
   # Every failed call ends on the agent's words and most others on the caller's. That is hidden here.
   hang_up_paired:
