@@ -57,3 +57,4 @@ tasks:
     models: [lasso, ridge, elastic_net, group_lasso, l1_inf, sparse_group_lasso, unregularized, svm, rules]
     grammar: restaurant
     lambdas: 10 # a coarse path, to keep this run short
+    min_ratio: 0.0001 # these calls are easy, so their dev loss falls far down the path
