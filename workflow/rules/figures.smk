@@ -1,4 +1,5 @@
 rule draw_figure:
+    """Figures are drawn one at a time, so they and their tables go early, beside the fits."""
     input:
         table=TASK + "/tables/{figure}.parquet",
         about=TASK + "/examples.json",
@@ -9,7 +10,9 @@ rule draw_figure:
         LOGS + "/{task}/figures/{figure}.log",
     wildcard_constraints:
         figure=one_of(outputs.FIGURES),
+    priority: 1
     resources:
+        drawing=1,
         mem_mb=memory(4),
         runtime=minutes(0),
     params:

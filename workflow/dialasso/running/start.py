@@ -18,7 +18,7 @@ from threadpoolctl import threadpool_info
 from dialasso.errors import InputError
 from dialasso.files import write_json, write_text
 from dialasso.running.console import Terse, say, sign_off
-from dialasso.running.threads import prepare_process
+from dialasso.running.threads import keep_cores_busy, prepare_process
 from dialasso.running.tracking import STATE, digest
 from dialasso.stopping import INTERRUPTED
 from dialasso.study import cells as grid
@@ -121,8 +121,7 @@ def begin(plan: Plan, workflow: Any) -> None:
         else:
             leftover.unlink(missing_ok=True)
     if workflow.local_exec:
-        # The limit on submissions starts a timer that repeats for ever, once for each finished job.
-        workflow.scheduler.job_rate_limiter = None
+        keep_cores_busy(workflow)
 
 
 def finish(plan: Plan, workflow: Any) -> None:

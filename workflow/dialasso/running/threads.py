@@ -21,8 +21,23 @@ def prepare_process() -> None:
     gc.freeze()
     gc.set_threshold(50_000)
     atexit.register(gc.freeze)
+    # After each compiled loop, a solver waits this long for a thread that is running Python.
+    sys.setswitchinterval(0.0002)
     if sys.version_info < (3, 11, 8):
         parse_in_turn()
+
+
+def keep_cores_busy(workflow: Any) -> None:
+    """Set the scheduler for many short jobs that share one process."""
+    scheduler = workflow.scheduler
+    # The limit on submissions starts a timer that repeats for ever, once for each finished job.
+    scheduler.job_rate_limiter = None
+    # Weighing every ready job whenever one ends takes longer than a small job does. A random few
+    # also mix small jobs, which need the interpreter, with large ones, which mostly do not.
+    if not scheduler.subsample and not workflow.scheduling_settings.prioritytargets:
+        scheduler.subsample = workflow.cores
+    # A second figure would hold a core while it waits for the first one's lock.
+    scheduler.global_resources["drawing"] = scheduler.resources["drawing"] = 1
 
 
 def parse_in_turn() -> None:
