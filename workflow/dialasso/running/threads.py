@@ -29,15 +29,17 @@ def prepare_process() -> None:
 
 def keep_cores_busy(workflow: Any) -> None:
     """Set the scheduler for many short jobs that share one process."""
-    scheduler = workflow.scheduler
+    scheduler, cores = workflow.scheduler, workflow.resource_settings.cores
     # The limit on submissions starts a timer that repeats for ever, once for each finished job.
     scheduler.job_rate_limiter = None
     # Weighing every ready job whenever one ends takes longer than a small job does. A random few
     # also mix small jobs, which need the interpreter, with large ones, which mostly do not.
     if not scheduler.subsample and not workflow.scheduling_settings.prioritytargets:
-        scheduler.subsample = workflow.cores
-    # A second figure would hold a core while it waits for the first one's lock.
-    scheduler.global_resources["drawing"] = scheduler.resources["drawing"] = 1
+        scheduler.subsample = cores
+    # Without --cores, the scheduler has no limit on cores. A second figure would hold a core while
+    # it waits for the first one's lock.
+    for limits in (scheduler.global_resources, scheduler.resources):
+        limits.update(_cores=cores, drawing=1)
 
 
 def parse_in_turn() -> None:
