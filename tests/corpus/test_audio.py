@@ -11,13 +11,10 @@ from dialasso.corpus.audio import measure_words
 from dialasso.corpus.ingest import read_corpus
 from dialasso.corpus.settings import TableSettings
 from dialasso.errors import InputError
-
-parselmouth = pytest.importorskip("parselmouth", reason="the audio extra is not installed")
+from tones import TONES, parselmouth, write_tones
 
 CHILDREN = Path(__file__).parents[3] / "shared/corpora/speechocean762/children.tar.xz"
-RATE = 16000
 HEADER = "dialogue,turn,word,start,end\n"
-TONES = [(120, 0.1), (240, 0.2), (0, 0), (400, 0.05)]  # hertz and amplitude, half a second each
 WORDS = [("low", 0.05, 0.45), ("loud", 0.55, 0.95), ("mute", 1.1, 1.4), ("héigh", 1.55, 1.95)]
 PITCHES = [120, 240, None, 400]
 
@@ -26,12 +23,6 @@ PITCHES = [120, 240, None, 400]
 def folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     Path("turns.csv").write_text("dialogue,turn,text\nday_1,1,one\nday_1,2,two\n")
-
-
-def write_tones(path, tones=TONES, seconds=0.5):
-    time = np.arange(int(RATE * seconds)) / RATE
-    samples = np.concatenate([size * np.sin(2 * np.pi * hertz * time) for hertz, size in tones])
-    parselmouth.Sound(samples, RATE).save(str(path), "WAV")
 
 
 def write_grid(path, form="TEXT", **tiers):

@@ -2,30 +2,22 @@
 
 import io
 
-import numpy as np
 import polars as pl
 import pytest
 
 from dialasso.commands.predict import predict
 from planted import quick_task, snakemake, write_study
+from tones import write_tones
 
-parselmouth = pytest.importorskip("parselmouth", reason="the audio extra is not installed")
-
-RATE, TURNS, DIALOGUES = 8000, 5, 48
+TURNS, DIALOGUES = 5, 48
 MODEL = "results/done/model.json"
-
-
-def write_tone(path, hertz):
-    parselmouth.Sound(0.1 * np.sin(2 * np.pi * hertz * np.arange(RATE) / RATE), RATE).save(
-        str(path), "WAV"
-    )
 
 
 def test_a_model_learns_pitch_and_a_changed_recording_is_measured_again(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     turns, words = ["dialogue,speaker,turn,finished"], ["dialogue,turn,word,start,end"]
     for d in range(DIALOGUES):
-        write_tone(f"d{d}.wav", 200 + 100 * (d % 2) + d / 2)
+        write_tones(f"d{d}.wav", [(200 + 100 * (d % 2) + d / 2, 0.1)], seconds=1)
         turns += [f"d{d},s{d // 4},{k},{d % 2}" for k in range(TURNS)]
         words += [f"d{d},{k},ah,{k / TURNS},{(k + 1) / TURNS}" for k in range(TURNS)]
     (tmp_path / "turns.csv").write_text("\n".join(turns))
@@ -38,7 +30,7 @@ def test_a_model_learns_pitch_and_a_changed_recording_is_measured_again(tmp_path
     (tmp_path / "d0.wav").touch()
     assert "Nothing to be done" in snakemake(tmp_path, MODEL)
 
-    write_tone("d0.wav", 310)
+    write_tones("d0.wav", [(310, 0.1)], seconds=1)
     scores = pl.read_csv(io.StringIO(predict(MODEL, ["turns.csv", "words.csv"], True, False, None)))
     assert scores["predicted"].to_list() == [d == 0 or d % 2 == 1 for d in range(DIALOGUES)]
     stored = "results/corpora/logs/words.parquet"
