@@ -246,6 +246,31 @@ def test_unregularized_agrees_with_scikit_learn(n_classes):
     assert np.isnan(path.gaps).all()
 
 
+@pytest.mark.parametrize("scale", [0.01, 1, 100])
+@pytest.mark.parametrize("n_classes", [2, 4])
+def test_unregularized_on_a_wide_matrix_takes_the_steps_of_scipy(n_classes, scale):
+    """Rows of weight 0 make the matrix tall, which SciPy fits. The scales set off line searches."""
+    rng = np.random.default_rng(0)
+    X, y = scale * rng.normal(size=(60, 40)), np.arange(60) % n_classes
+    X[:, 20:] = X[:, :20] @ rng.normal(size=(20, 20)) / 4
+    weights = np.linspace(0.5, 2, 60) * (np.arange(60) < 30)
+    for steps in (1, 2, 14):
+        tall = fit_unregularized(sparse.csr_array(X), y, sample_weight=weights, max_iter=steps)
+        wide = fit_unregularized(
+            sparse.csr_array(X[:30]), y[:30], sample_weight=weights[:30], max_iter=steps
+        )
+        np.testing.assert_allclose(wide.coef(0) * scale, tall.coef(0) * scale, atol=1e-5)
+
+
+def test_unregularized_least_squares_on_a_wide_matrix_is_the_shortest_exact_fit():
+    rng = np.random.default_rng(0)
+    X, y = rng.normal(size=(20, 50)), rng.normal(size=20)
+    path = fit_unregularized(X, y, loss="squared")
+    assert path.converged.all()
+    np.testing.assert_allclose(path.coef(0)[0], np.linalg.pinv(X - X.mean(axis=0)) @ y, atol=1e-5)
+    np.testing.assert_allclose(X @ path.coef(0)[0] + path.intercept(0), y, atol=1e-4)
+
+
 def test_the_solver_does_not_import_scikit_learn():
     code = "import sys, dialasso.linear.unregularized; sys.exit('sklearn' in sys.modules)"
     subprocess.run([sys.executable, "-c", code], check=True)

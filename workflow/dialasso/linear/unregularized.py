@@ -7,7 +7,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.optimize import minimize
 
-from dialasso.linear.matrices import as_matrix
+from dialasso.linear import wide
+from dialasso.linear.loss import Loss
+from dialasso.linear.matrices import Matrix, as_matrix
 from dialasso.linear.path import Path, pack
 from dialasso.linear.regression import read_loss
 from dialasso.linear.squared import Squared
@@ -26,22 +28,27 @@ def fit_unregularized(
     The path has one fit, at λ = 0. The other arguments are those of `fit_path`.
     """
     matrix, offsets = as_matrix(X)
-    measure = read_loss(loss, y, sample_weight, matrix.shape[0])
-    start = measure.null_intercept()
-    count, unit = len(start), 1.0
-    if isinstance(measure, Squared):  # L-BFGS's tolerances are absolute
+    measure, unit = read_loss(loss, y, sample_weight, matrix.shape[0]), 1.0
+    if isinstance(measure, Squared):  # the tolerances are absolute
         unit = np.sqrt(measure.shares @ measure.outcomes**2) or 1.0
         measure = replace(measure, outcomes=measure.outcomes / unit)
+    descend = wide.descend if matrix.shape[1] > matrix.shape[0] else _descend
+    weights, intercept, converged = descend(matrix, measure, max_iter)
+    fits = [pack(unit * weights, unit * intercept + measure.origin, offsets)]
+    gaps = np.full(1, np.nan)
+    return Path(np.zeros(1), gaps, np.array([converged]), measure.classes, matrix.shape[1], fits)
+
+
+def _descend(matrix: Matrix, loss: Loss, max_iter: int) -> tuple[np.ndarray, np.ndarray, bool]:
+    """As `wide.descend`."""
+    count = len(start := loss.null_intercept())
 
     def objective(flat: np.ndarray) -> tuple[float, np.ndarray]:
         scores = matrix.scores(flat[count:].reshape(count, -1))
-        value, _, residuals = measure.evaluate(scores, flat[:count])
+        value, _, residuals = loss.evaluate(scores, flat[:count])
         return value, -np.append(residuals.sum(axis=1), matrix.correlate(residuals))
 
-    options = {"maxiter": max_iter, "gtol": 1e-7, "ftol": 1e-13}
+    options = {"maxiter": max_iter, "maxcor": wide.MEMORY, "gtol": wide.FLAT, "ftol": wide.STALLED}
     start = np.append(start, np.zeros(count * matrix.shape[1]))
     result = minimize(objective, start, jac=True, method="L-BFGS-B", options=options)
-    best = unit * result.x
-    fits = [pack(best[count:].reshape(count, -1), best[:count] + measure.origin, offsets)]
-    gaps, converged = np.full(1, np.nan), np.array([result.success])
-    return Path(np.zeros(1), gaps, converged, measure.classes, matrix.shape[1], fits)
+    return result.x[count:].reshape(count, -1), result.x[:count], result.success
