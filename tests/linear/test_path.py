@@ -276,6 +276,22 @@ def test_the_solver_does_not_import_scikit_learn():
     subprocess.run([sys.executable, "-c", code], check=True)
 
 
+@pytest.mark.parametrize("n_classes", [2, 3])
+def test_a_skipped_lambda_is_left_out_and_the_others_are_certified(n_classes):
+    X, y = problem(n_classes, 300)
+    answers, rough = iter([False, False, True, False, True]), []
+
+    def skip(sketch):
+        rough.append(sketch()[0])
+        return next(answers)
+
+    whole, some = (fit_path(X, y, n_lambdas=5, tol=1e-10, skip=given) for given in (None, skip))
+    np.testing.assert_array_equal(some.lambdas, whole.lambdas[[0, 1, 3]])
+    assert some.gaps.max() <= 1e-10
+    np.testing.assert_allclose(some.coef(2), whole.coef(3), atol=1e-4)
+    np.testing.assert_allclose(rough[4], whole.coef(4), atol=0.2)
+
+
 def test_some_steps_of_the_grid_are_those_of_the_whole_path():
     rng = np.random.default_rng(0)
     X = rng.normal(size=(80, 6))

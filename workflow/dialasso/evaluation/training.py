@@ -1,6 +1,6 @@
 """Fit one fold of one cell, and score every candidate on its dev and test rows."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -17,11 +17,10 @@ from dialasso.models.encoding import Encoding, encode
 from dialasso.models.fitted import FittedPath
 from dialasso.models.fitting import Candidate, Fitting
 from dialasso.models.learners import LEARNERS
+from dialasso.models.scouting import predictor
 from dialasso.names import LENGTH, POOL
 from dialasso.tasks.examples import Examples
 from dialasso.tasks.folds import Roles, roles_of
-
-BATCH_WEIGHTS = 2_000_000  # how many weights are spelled out at a time
 
 
 @dataclass(frozen=True)
@@ -63,18 +62,6 @@ def lessons(
     return columns, {name: facts for name, facts in learned.items() if facts}
 
 
-def linear_values(
-    candidates: list[Candidate], matrix: Any, fitting: Fitting
-) -> Iterator[np.ndarray]:
-    rows, columns = candidates[0].weights.shape
-    batch, classes = max(1, BATCH_WEIGHTS // max(rows * columns, 1)), fitting.classes
-    for start in range(0, len(candidates), batch):
-        some = candidates[start : start + batch]
-        weights = np.vstack([candidate.weights.toarray() for candidate in some], dtype=np.float64)
-        for candidate, scores in zip(some, np.hsplit(matrix @ weights.T, len(some)), strict=True):
-            yield fitting.outcome.values(scores + candidate.intercept, classes)
-
-
 def linear_path(candidates: list[Candidate], encoding: Encoding) -> FittedPath:
     stacked = sparse.vstack([c.weights for c in candidates], format="csr", dtype=np.float32)
     used = np.flatnonzero(np.bincount(stacked.indices))
@@ -114,7 +101,8 @@ def fit_rows(
         else:
             candidates = list(LEARNERS["chance"].fit(fitting, encoding))
         path = linear_path(candidates, encoding)
-        predictions = linear_values(candidates, encoding.apply(scored), fitting)
+        predict = predictor(fitting, encoding.apply(scored))
+        predictions = (predict(c.weights.astype(float).toarray(), c.intercept) for c in candidates)
     else:
         candidates = list(learner.fit(fitting, **method.settings))
         considered = sum(len(table.keys) for table in columns)

@@ -3,6 +3,7 @@
 import warnings
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -17,6 +18,10 @@ from dialasso.linear.screening import screen_for
 MAX_ROUNDS = 80
 ACTIVE_SET_ROUNDS = 10  # then conjugate gradients take over
 LONGEST_STRIDE = 0.4  # a wider gap in the grid is crossed by rough fits, to keep starts warm
+STRIDE_GAP = 0.1  # the duality gap of those
+SKETCH_GAP = 0.03  # and that of the fit which `skip` is shown
+
+Fit = tuple[np.ndarray, np.ndarray]  # weights and intercepts
 
 
 class StoppedShort(UserWarning):
@@ -41,6 +46,7 @@ class Path:
     classes: np.ndarray
     n_columns: int
     fits: list[tuple[np.ndarray, np.ndarray, np.ndarray]]  # as `pack` makes them
+    places: tuple[int, ...] = (0,)  # of the fits among the λ that were asked for
 
     def coef(self, k: int) -> np.ndarray:
         """The weights at `lambdas[k]`: classes × columns, or one row for a number or for two
@@ -60,10 +66,12 @@ def pack(
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """A bit for each weight, those that are not zero, and the intercept for uncentred columns."""
     used = weights.ravel() != 0
+    return np.packbits(used), weights.ravel()[used], _uncentred(weights, intercept, offsets)
+
+
+def _uncentred(weights: np.ndarray, intercept: np.ndarray, offsets: np.ndarray) -> np.ndarray:
     intercept = intercept - weights @ offsets
-    if len(intercept) > 1:
-        intercept -= intercept.mean()
-    return np.packbits(used), weights.ravel()[used], intercept
+    return intercept - intercept.mean() if len(intercept) > 1 else intercept
 
 
 def fit_path(
@@ -81,6 +89,7 @@ def fit_path(
     tol: float = 1e-6,
     stop: Callable[[], bool] | None = None,
     enough: Callable[[np.ndarray, np.ndarray], bool] | None = None,
+    skip: Callable[[Callable[[], Fit]], bool] | None = None,
 ) -> Path:
     """Minimize the mean loss + λ·penalty, with free intercepts, at each λ in turn.
 
@@ -101,6 +110,9 @@ def fit_path(
         stop: Polled as the fit goes; True raises KeyboardInterrupt.
         enough: Called with each fit's `coef` and `intercept`, from the largest λ down. True ends
             the path there, and the result holds only the λ that were fitted.
+        skip: Called before each λ with a function that makes a rough fit there, and returns its
+            `coef` and `intercept`. True leaves that λ out of the result, and `enough` then gets
+            the rough fit.
 
     Warns:
         StoppedShort: Some λ did not reach `tol`. It keeps its last weights and its true gap.
@@ -122,13 +134,24 @@ def fit_path(
     grid = grid if steps is None else grid[list(steps)]
     walker = _Walker(regression, point, stop)
     fits, gaps = {}, np.empty(len(grid))
+
+    def current() -> Fit:
+        weights = walker.point.weights
+        return weights.copy(), _uncentred(weights, walker.point.intercept + measure.origin, offsets)
+
+    def sketch(strength: float) -> Fit:
+        walker.solve(strength, max(tol, SKETCH_GAP))
+        return current()
+
     for k in np.argsort(-grid, kind="stable"):
         while reached * LONGEST_STRIDE > grid[k]:
             reached *= LONGEST_STRIDE
-            walker.solve(reached, max(tol, 1e-2))
-        reached, gaps[k] = min(reached, grid[k]), walker.solve(grid[k], tol)
-        fits[k] = pack(walker.point.weights, walker.point.intercept + measure.origin, offsets)
-        if enough and enough(walker.point.weights.copy(), fits[k][2].copy()):
+            walker.solve(reached, max(tol, STRIDE_GAP))
+        reached = min(reached, grid[k])
+        if not (skip and skip(partial(sketch, grid[k]))):
+            gaps[k] = walker.solve(grid[k], tol)
+            fits[k] = pack(walker.point.weights, walker.point.intercept + measure.origin, offsets)
+        if enough and enough(*current()):
             break
     fitted = sorted(fits)
     grid, gaps = grid[fitted], gaps[fitted]
@@ -139,7 +162,7 @@ def fit_path(
         )
         warnings.warn(message, StoppedShort, stacklevel=2)
     packed = [fits[k] for k in fitted]
-    return Path(grid, gaps, converged, measure.classes, matrix.shape[1], packed)
+    return Path(grid, gaps, converged, measure.classes, matrix.shape[1], packed, tuple(fitted))
 
 
 def _first_lambda(regression: Regression, null: Point) -> float:
@@ -177,15 +200,20 @@ class _Walker:
         self, regression: Regression, point: Point, stop: Callable[[], bool] | None
     ) -> None:
         self.regression, self.point, self.stop = regression, point, stop
-        self.before = point.weights
+        self.before, self.start, self.strength = point.weights, point.weights, np.inf
         self.factor = active_set.empty_factor(regression)
         takes = ridge.RidgeDescent.takes(regression)
         self.ridge = ridge.RidgeDescent(regression) if takes else None
         self.screen = screen_for(regression.matrix) if self.factor else None
 
     def solve(self, strength: float, tol: float) -> float:
-        """Alternate a descent on a working set with the duality gap over all columns."""
-        regression, start = self.regression, self.point.weights
+        """Alternate a descent on a working set with the duality gap over all columns.
+
+        A second call at one λ goes on from where the first ended.
+        """
+        regression = self.regression
+        if fresh := strength != self.strength:
+            self.before, self.start, self.strength = self.start, self.point.weights, strength
         for attempt in range(MAX_ROUNDS):
             if self.stop and self.stop():
                 raise KeyboardInterrupt
@@ -196,7 +224,7 @@ class _Walker:
             elif self.factor:
                 self.factor.age = np.inf  # the support is about to change behind its back
             screen = self.screen if found else None  # conjugate gradients read every correlation
-            before = None if attempt else self.before
+            before = self.before if fresh and not attempt else None
             if self.ridge and attempt < ridge.ROUNDS:
                 found = self.ridge.descend(self.point, strength, aim, before)
             found = found or conjugate.descend(regression, self.point, strength, aim, before)
@@ -204,5 +232,4 @@ class _Walker:
             gap = regression.gap(self.point, strength)
             if gap <= tol:
                 break
-        self.before = start
         return gap

@@ -11,8 +11,6 @@ from scipy import sparse
 from dialasso.features.table import FeatureTable
 from dialasso.tasks.outcomes import Outcome
 
-TURNED = 0.75  # standard errors by which dev loss stands over its best, once a path has turned
-
 
 @dataclass(frozen=True)
 class Candidate:
@@ -70,17 +68,3 @@ class Fitting:
         losses = self.outcome.losses(values, truth)
         loss = shares @ losses
         return float(loss), float(np.linalg.norm(shares * (losses - loss)))
-
-    def enough(self, dev_matrix: Any) -> Callable[[np.ndarray, np.ndarray], bool]:
-        """Ends one path once dev loss is clearly over its best, and has risen twice in a row."""
-        seen: list[tuple[float, float]] = []
-        classes = self.classes
-
-        def turned(coef: np.ndarray, intercept: np.ndarray) -> bool:
-            seen.append(
-                self.dev_loss(self.outcome.values(dev_matrix @ coef.T + intercept, classes))
-            )
-            (best, error), last = min(seen), [loss for loss, _ in seen[-3:]]
-            return len(last) == 3 and last[0] < last[1] < last[2] > best + TURNED * error
-
-        return turned

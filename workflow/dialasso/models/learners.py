@@ -16,6 +16,7 @@ from dialasso.linear.unregularized import fit_unregularized
 from dialasso.models import unweighted
 from dialasso.models.encoding import Encoding
 from dialasso.models.fitting import Candidate, Fitting
+from dialasso.models.scouting import Scout, predictor
 
 SVM_ITERATIONS = 5000
 
@@ -23,15 +24,15 @@ SVM_ITERATIONS = 5000
 def as_rows(weights: np.ndarray) -> sparse.csr_array:
     """As SciPy would store them, in a fraction of the time that its own conversion takes."""
     flat = weights.astype(np.float32).ravel()
-    used, width = np.flatnonzero(flat), weights.shape[1]
+    used, width = np.flatnonzero(flat != 0), weights.shape[1]
     edges = np.searchsorted(used, np.arange(len(weights) + 1) * width)
     return sparse.csr_array((flat[used], used % width, edges), shape=weights.shape)
 
 
 def along(path: Path, steps: Sequence[int] = (0,)) -> Iterator[Candidate]:
-    for k, (step, penalty, gap) in enumerate(zip(steps, path.lambdas, path.gaps, strict=False)):
+    for k, (penalty, gap) in enumerate(zip(path.lambdas, path.gaps, strict=True)):
         about = {
-            "step": step,
+            "step": steps[path.places[k]],
             "lambda": float(penalty),
             "gap": None if np.isnan(gap) else float(gap),
             "converged": bool(path.converged[k]) or bool(np.isnan(gap)),
@@ -70,11 +71,13 @@ def penalized(
 ) -> Iterator[Candidate]:
     """`penalty` takes a function that finds the groups, and the ℓ1 share."""
     mixes: list[Any] = [*l1_ratios] if l1_ratios else [None]
-    dev = None if fitting.whole or not fitting.dev.any() else encoding.apply(fitting.dev)
+    guided = fitting.dev.any() and not fitting.whole
+    dev = predictor(fitting, encoding.apply(fitting.dev)) if guided else None
     for number, mix in enumerate(mixes):
         if not (steps := fitting.steps(lambdas, mix)):
             continue
         chosen = penalty(partial(partition, fitting, encoding, across_classes), mix)
+        scout = Scout(fitting, dev) if dev else None
         path = fit_path(
             encoding.train,
             fitting.truth[fitting.train],
@@ -87,7 +90,8 @@ def penalized(
             sample_weight=fitting.weights,
             class_factors=class_factors(fitting, factors),
             tol=tolerance,
-            enough=None if dev is None else fitting.enough(dev),
+            enough=scout.enough if scout else None,
+            skip=scout.skip if scout else None,
         )
         for candidate in along(path, steps):
             step = candidate.about["step"]
