@@ -20,6 +20,7 @@ TILE = 64  # lines whose sums are transposed together
 @dataclass(frozen=True, eq=False)
 class Sparse:
     by_column: sparse.csc_array
+    source: "tuple[Sparse, np.ndarray] | None" = None  # the matrix whose columns these are
 
     @property
     def shape(self) -> tuple[int, int]:
@@ -27,13 +28,22 @@ class Sparse:
 
     @cached_property
     def by_row(self) -> sparse.csr_array:
-        return self.by_column.tocsr()
+        if self.source is None:
+            return self.by_column.tocsr()
+        # Thinning out the rows of the whole is several times as quick as transposing a part.
+        (whole, columns), stored = self.source, self.by_column
+        places = np.full(whole.shape[1], -1, stored.indices.dtype)
+        places[columns] = np.arange(len(columns))
+        data, indices = (np.empty(stored.nnz + 1, array.dtype) for array in _arrays(stored)[:2])
+        indptr = np.zeros(self.shape[0] + 1, stored.indptr.dtype)
+        _thin_out(*_arrays(whole.by_row), places, data, indices, indptr)
+        return sparse.csr_array((data[:-1], indices[:-1], indptr), shape=self.shape)
 
     def take(self, columns: np.ndarray) -> "Sparse":
-        """Some columns in single precision, which is enough to multiply differences."""
+        """Some distinct columns in single precision, which is enough to multiply differences."""
         some = self.by_column[:, columns]
         some.data = some.data.astype(np.float32)
-        return Sparse(some)
+        return Sparse(some, (self, columns))
 
     @cached_property
     def lanes(self) -> "LaneProducts":
@@ -135,6 +145,26 @@ def _upper_gram(
             line, weight = np.uint64(indices[entry]), masses[row] * data[entry]
             for other in range(entry, stop):
                 out[line, np.uint64(indices[other])] += weight * data[other]
+
+
+@kernel
+def _thin_out(
+    data: np.ndarray,
+    indices: np.ndarray,
+    indptr: np.ndarray,
+    places: np.ndarray,
+    kept_data: np.ndarray,
+    kept_indices: np.ndarray,
+    kept_indptr: np.ndarray,
+) -> None:
+    """Keep the entries whose index has a place. The others are written too, and overwritten."""
+    count = np.uint64(0)
+    for line in range(len(indptr) - 1):
+        for entry in range(np.uint64(indptr[line]), np.uint64(indptr[line + 1])):
+            place = places[np.uint64(indices[entry])]
+            kept_data[count], kept_indices[count] = data[entry], place
+            count += np.uint64(place >= 0)
+        kept_indptr[line + 1] = count
 
 
 @kernel
