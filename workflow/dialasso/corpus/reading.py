@@ -1,7 +1,7 @@
 """What every step of reading one corpus shares: its settings, its notes and each row's origin."""
 
 import json
-from collections.abc import Container
+from collections.abc import Container, Mapping
 from dataclasses import dataclass, field, replace
 from fnmatch import fnmatchcase
 from typing import Any, NamedTuple
@@ -115,6 +115,15 @@ def without(frame: pl.DataFrame, names: Container[str]) -> pl.DataFrame:
     """Unlike `drop`, this reads no name as a pattern and runs no query."""
     kept = [name for name in frame.columns if name not in names]
     return frame if len(kept) == frame.width else frame[kept]
+
+
+def replaced(frame: pl.DataFrame, values: Mapping[str, pl.Series | pl.Expr]) -> pl.DataFrame:
+    """As `with_columns`, but only expressions go through a query, which a live dialogue feels."""
+    asked = [value.alias(name) for name, value in values.items() if isinstance(value, pl.Expr)]
+    columns = (frame.with_columns(asked) if asked else frame).to_dict()
+    given = {name: value for name, value in values.items() if isinstance(value, pl.Series)}
+    order = dict.fromkeys([*frame.columns, *values])
+    return pl.DataFrame([given[n].alias(n) if n in given else columns[n] for n in order])
 
 
 def place(frame: pl.DataFrame, faulty: pl.Series) -> str:

@@ -20,7 +20,7 @@ class Feature:
 
 def column(name: str) -> pl.Expr:
     """pl.col would read `*` and `^...$` as patterns."""
-    return pl.selectors.matches(f"^{pl.escape_regex(name)}$").as_expr()
+    return pl.col(f"^{pl.escape_regex(name)}$" if name.startswith(("*", "^")) else name)
 
 
 def tokens(text: pl.Expr) -> pl.Expr:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+import numpy as np
 import polars as pl
 
 from dialasso.corpus.schema import Corpus
@@ -87,8 +88,8 @@ def prepare(corpus: Corpus) -> pl.DataFrame:
         bare = pl.element().str.extract(r"^([^(]*)")
         shared["system_acts"] = pl.col("system_acts").list.eval(bare)
     if "planned_turns" in corpus.dialogues:
-        planned = corpus.dialogues.select("dialogue", "planned_turns")
-        turns = turns.join(planned, on="dialogue", how="left", maintain_order="left")
+        owner = np.cumsum(turns["turn"].to_numpy() == 0) - 1
+        turns = turns.hstack([corpus.dialogues["planned_turns"][owner]])
     return turns.with_columns(**shared)
 
 

@@ -23,9 +23,10 @@ def one_side(
     mean = mean.astype(np.float32)
     if not averaged:
         np.copyto(values, mean[:, None, :], where=~inside[:, :, None])  # the paper's padding
+    bases = [key.base for key in turns.keys]
     return FeatureTable(
         mean if averaged else values.reshape(len(rows), len(places) * len(turns.keys)),
-        [Key("turns", at, *key.base) for at in places for key in turns.keys],
+        [tuple.__new__(Key, ("turns", at, *base)) for at in places for base in bases],
         turns.sources * len(places),
     )
 

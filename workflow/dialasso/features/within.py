@@ -33,8 +33,9 @@ def word_statistics(corpus: Corpus) -> Iterator[Feature]:
         measures["length"] = (word.str.len_chars(), ["word"])
         yield Feature(base_key("words"), pl.len(), ("word",))
         yield Feature(base_key("word_types"), word.n_unique(), ("word",))
+    flags = {name for name, dtype in words.schema.items() if dtype == pl.Boolean}
     for name, (value, sources) in measures.items():
-        if words.schema.get(name) == pl.Boolean:
+        if name in flags:
             yield Feature(base_key("share_of_words", name), value.mean(), tuple(sources))
         elif name.startswith(MODEL_READING) and name.removeprefix(MODEL_READING) in measures:
             own = name.removeprefix(MODEL_READING)
@@ -87,16 +88,20 @@ def per_turn(
 ) -> FeatureTable:
     """`shared` are further columns of the rows, which the features read."""
     chosen = [
-        f for f in features if not rows.is_empty() and (wanted is None or f.key.base in wanted)
+        f for f in (features if rows.height else ()) if wanted is None or f.key.base in wanted
     ]
     values = np.full((corpus.turns.height, len(chosen)), np.nan, np.float32)
     if chosen:
         summaries = {str(j): f.value.cast(pl.Float32) for j, f in enumerate(chosen)}
-        turns = corpus.turns[KEY].with_row_index("ROW").lazy()
         for batch in batches(rows):
-            summed = batch.lazy().with_columns(**shared).group_by(KEY).agg(**summaries)
-            # For one live dialogue, planning and streaming would take longer than the sums.
-            found = summed.join(turns, on=KEY).collect(engine="in-memory", optimizations=AS_WRITTEN)
+            # For one live dialogue, joining, planning and streaming take longer than the sums.
+            lazy = batch.lazy().with_columns(**shared)
+            if corpus.turns["turn"][-1] == corpus.turns.height - 1:
+                summed = lazy.group_by(ROW="turn").agg(**summaries)
+            else:
+                turns = corpus.turns[KEY].with_row_index("ROW").lazy()
+                summed = lazy.group_by(KEY).agg(**summaries).join(turns, on=KEY)
+            found = summed.collect(engine="in-memory", optimizations=AS_WRITTEN)
             values[found["ROW"].to_numpy()] = found[list(summaries)].to_numpy()
         values[~np.isfinite(values)] = np.nan
     return FeatureTable(values, [f.key for f in chosen], [f.sources for f in chosen])

@@ -56,7 +56,7 @@ class Classes:
 
     def columns(self, values: np.ndarray) -> dict[str, Any]:
         chances = {f"probability_{name}": values[:, j] for j, name in enumerate(self.names)}
-        return {"predicted": pl.Series(self.names).gather(values.argmax(axis=1))} | chances
+        return {"predicted": pl.Series(self.names)[values.argmax(axis=1)]} | chances
 
 
 class Number:

@@ -1,8 +1,10 @@
 """The tables whose rows lie inside a turn: words, hypotheses and arcs."""
 
+import numpy as np
 import polars as pl
 
 from dialasso.corpus.normalize.roles import KEY, SETTING, missing_column
+from dialasso.corpus.normalize.values import SHORT
 from dialasso.corpus.reading import FILE, Reading, refuse
 from dialasso.errors import InputError
 
@@ -44,6 +46,25 @@ def log_scores(rows: pl.DataFrame, table: str, reading: Reading) -> pl.DataFrame
     return rows.with_columns(score=score.fill_null(LOWEST_SCORE))
 
 
+def owners(rows: pl.DataFrame, turns: pl.DataFrame) -> pl.Series:
+    """For each row, the row of `turns` that it refers to, or null."""
+    if turns.height < SHORT and rows.height < SHORT:  # where starting a join takes longest
+        places = reversed(list(enumerate(zip(turns[KEY], turns["NUMBER"], strict=True))))
+        first = {key: at for at, key in places if None not in key}
+        keys = zip(rows[KEY].to_list(), rows["turn"].to_list(), strict=True)
+        return pl.Series("AT", list(map(first.get, keys)), pl.UInt32)
+    index = turns.lazy().select(KEY, turn="NUMBER").with_row_index("AT")
+    if "USER" in turns:  # Only then may numbers repeat.
+        index = index.unique([KEY, "turn"], keep="first")
+    at = rows[[KEY, "turn"]].lazy().join(index, on=[KEY, "turn"], how="left", maintain_order="left")
+    return at.select("AT").collect(engine="in-memory").to_series()
+
+
+def ascending(turn: np.ndarray, within: np.ndarray) -> bool:
+    back = (turn[1:] < turn[:-1]) | ((turn[1:] == turn[:-1]) & (within[1:] < within[:-1]))
+    return not back.any()
+
+
 def attach(
     rows: pl.DataFrame, aliases: set[str], table: str, turns: pl.DataFrame, reading: Reading
 ) -> pl.DataFrame:
@@ -56,13 +77,8 @@ def attach(
             f"{turns[FILE][0]} needs a turn column, to which the rows of {rows[FILE][0]} can "
             "refer. Name it as `columns: {turn: ...}`."
         )
-    index = turns.lazy().select(KEY, turn="NUMBER").with_row_index("AT")
-    if "USER" in turns:  # Only then may numbers repeat.
-        index = index.unique([KEY, "turn"], keep="first")
-    keys = rows[[KEY, "turn"]].lazy()
-    at = keys.join(index, on=[KEY, "turn"], how="left", maintain_order="left").select("AT")
     kept = [name for name in rows.columns if name not in (KEY, "turn", *aliases)]
-    rows = rows[kept].hstack(at.collect(engine="in-memory"))
+    rows = rows[kept].hstack([owners(rows, turns)])
     if not rows["AT"].count():
         raise InputError(
             f"No row of the {table} has the dialogue and turn of a row of {turns[FILE][0]}. "
@@ -74,14 +90,12 @@ def attach(
         rows = log_scores(rows, table, reading)
     if table == "arcs":
         rows = reading.keep(rows, rows["slot"].is_not_null(), "arcs without a slot")
-    turn = pl.col("AT")
-    if order in rows:
-        within = pl.col(order).forward_fill().fill_null(0)
-    else:
-        within = -pl.col("score") if table == "hypotheses" else turn
-    early = (turn < turn.shift()) | ((turn == turn.shift()) & (within < within.shift()))
-    if rows.select(early.any()).item():
-        rows = rows.sort(turn, within, maintain_order=True)
+    if order not in rows:
+        within = -rows["score"] if table == "hypotheses" else rows["AT"]
+    elif (within := rows[order]).has_nulls():
+        within = within.forward_fill().fill_null(0)
+    if not ascending(rows["AT"].to_numpy(), within.to_numpy()):
+        rows = rows.sort("AT", within, maintain_order=True)
     rows = rows.hstack(turns[["dialogue", "turn"]][rows["AT"]])
     if table == "hypotheses":
         rank = pl.int_range(pl.len(), dtype=pl.Int32).over("AT")

@@ -8,7 +8,7 @@ from dialasso.corpus.normalize.numbers import number_text, numbers, on_scale, wi
 from dialasso.corpus.normalize.times import from_cells, is_time
 from dialasso.corpus.normalize.trained import as_trained, lacking, raw_name
 from dialasso.corpus.normalize.values import TRUTH, as_category, categories, exploded, texts
-from dialasso.corpus.reading import FILE, Reading, UnclearError, column
+from dialasso.corpus.reading import FILE, Reading, UnclearError, column, replaced
 from dialasso.corpus.schema import Kind, column_key
 from dialasso.errors import InputError
 from dialasso.settings.corpora import TableSettings
@@ -190,7 +190,7 @@ def apply_kinds(frame: pl.DataFrame, names: list[str], reading: Reading) -> pl.D
         converted.append(
             values if columns[name] == "number" else as_trained(values, typed, reading)
         )
-    return frame.with_columns(converted) if converted else frame
+    return replaced(frame, {values.name: values for values in converted})
 
 
 def choose_kind(values: pl.Series, reading: Reading) -> Guess:

@@ -16,7 +16,7 @@ from dialasso.corpus.normalize.values import (
     categories,
     distinct,
 )
-from dialasso.corpus.reading import FILE, Reading, column, data_columns, refuse, without
+from dialasso.corpus.reading import FILE, Reading, column, data_columns, refuse, replaced, without
 from dialasso.corpus.schema import column_key
 from dialasso.errors import InputError, nearest
 from dialasso.settings.corpora import JsonSettings
@@ -111,7 +111,9 @@ def refuse_rounded(frame: pl.DataFrame, name: str, reading: Reading) -> None:
             refuse(frame, name, frame[name].str.contains(rounded), fault)
 
 
-def dialogue_key(frame: pl.DataFrame, found: dict[str, str], reading: Reading) -> pl.Expr:
+def dialogue_key(
+    frame: pl.DataFrame, found: dict[str, str], reading: Reading
+) -> pl.Expr | pl.Series:
     names, settings = reading.key_names(), reading.settings
     if not settings.columns.dialogue and "dialogue" not in frame:
         if settings.idle_gap and "speaker" in found:
@@ -127,7 +129,7 @@ def dialogue_key(frame: pl.DataFrame, found: dict[str, str], reading: Reading) -
             raise missing_column(frame, name, "columns.dialogue")
         refuse_rounded(frame, name, reading)
     if len(names) == 1 and is_tidy(frame[names[0]]):
-        return column(names[0])
+        return frame[names[0]]
     parts = [as_id(column(name), frame[name].dtype) for name in names]
     if len(parts) == 1:
         return parts[0]
@@ -186,8 +188,8 @@ def assign_roles(
     stale = {"dialogue", *ROLES[table]} - found.keys()
     if table == "turns":
         values |= action_cells(frame, reading)
-    frame = frame.with_columns(
-        **{KEY: dialogue_key(frame, found, reading)} | displaced | aliases | values
+    frame = replaced(
+        frame, {KEY: dialogue_key(frame, found, reading)} | displaced | aliases | values
     )
     frame = without(frame, stale)
     if frame[KEY].null_count():

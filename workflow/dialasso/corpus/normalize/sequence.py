@@ -5,7 +5,7 @@ import polars as pl
 
 from dialasso.corpus.normalize.roles import KEY
 from dialasso.corpus.normalize.values import comparable
-from dialasso.corpus.reading import FILE, Reading, column, data_columns, refuse
+from dialasso.corpus.reading import FILE, Reading, column, data_columns, refuse, replaced
 from dialasso.errors import InputError
 from dialasso.settings.labels import seconds_in
 
@@ -142,4 +142,4 @@ def numbered(turns: pl.DataFrame) -> pl.DataFrame:
     position = np.arange(turns.height, dtype=np.int32)
     position -= np.maximum.accumulate(position * first_rows(turns))
     raw = {"NUMBER": turns["turn"]} if "turn" in turns else {}
-    return turns.with_columns(**raw, turn=pl.Series(position))
+    return replaced(turns, raw | {"turn": pl.Series(position)})
