@@ -1,3 +1,4 @@
+import gc
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
@@ -11,6 +12,7 @@ from sklearn.linear_model import LogisticRegression
 
 from dialasso.linear import conjugate, factor
 from dialasso.linear.expansion import expand
+from dialasso.linear.matrices import Dense, Design, Sparse
 from dialasso.linear.path import StoppedShort, fit_path
 from dialasso.linear.penalties import ElasticNet, GroupLasso, L1Inf, Lasso, Ridge, SparseGroupLasso
 from dialasso.linear.unregularized import fit_unregularized
@@ -290,6 +292,26 @@ def test_a_skipped_lambda_is_left_out_and_the_others_are_certified(n_classes):
     assert some.gaps.max() <= 1e-10
     np.testing.assert_allclose(some.coef(2), whole.coef(3), atol=1e-4)
     np.testing.assert_allclose(rough[4], whole.coef(4), atol=0.2)
+
+
+@pytest.mark.parametrize("penalty", [Lasso(), Ridge(), GroupLasso()])
+@pytest.mark.parametrize("form", [np.asarray, sparse.csr_array, expand])
+def test_a_fit_leaves_no_matrix_for_the_garbage_collector(form, penalty):
+    """Workers seldom collect, so a cycle would keep every working set of a path."""
+
+    def matrices():
+        return sum(type(found) in (Dense, Design, Sparse) for found in gc.get_objects())
+
+    X, y = problem(3, 100)
+    fit_path(form(X), y, penalty, n_lambdas=3)  # the compiler makes cycles of its own
+    gc.collect()
+    gc.disable()
+    try:
+        before = matrices()
+        fit_path(form(X), y, penalty, n_lambdas=3)
+        assert matrices() == before
+    finally:
+        gc.enable()
 
 
 def test_some_steps_of_the_grid_are_those_of_the_whole_path():

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
+from weakref import proxy
 
 import numpy as np
 from llvmlite import ir
@@ -47,7 +48,8 @@ class Sparse:
 
     @cached_property
     def lanes(self) -> "LaneProducts":
-        return LaneProducts(self)
+        # In a cycle, every working set would stay in memory until the collector runs.
+        return LaneProducts(proxy(self))
 
     def scores(self, weights: np.ndarray) -> np.ndarray:
         stored, out = self.by_column, np.zeros((len(weights), self.shape[0]))
