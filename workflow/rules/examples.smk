@@ -10,7 +10,7 @@ rule make_examples:
         LOGS + "/{task}/examples.log",
     cache: True
     resources:
-        mem_mb=memory(15),
+        mem_mb=memory(35),
         runtime=minutes(0.01),
     params:
         job=write_examples.params(lambda w: grid.sampling(TASKS[w.task])),
