@@ -93,13 +93,14 @@ def per_turn(
     values = np.full((corpus.turns.height, len(chosen)), np.nan, np.float32)
     if chosen:
         summaries = {str(j): f.value.cast(pl.Float32) for j, f in enumerate(chosen)}
+        alone = corpus.turns["turn"][-1] == corpus.turns.height - 1
+        turns = None if alone else corpus.turns[KEY].with_row_index("ROW").lazy()
         for batch in batches(rows):
             # For one live dialogue, joining, planning and streaming take longer than the sums.
             lazy = batch.lazy().with_columns(**shared)
-            if corpus.turns["turn"][-1] == corpus.turns.height - 1:
+            if turns is None:
                 summed = lazy.group_by(ROW="turn").agg(**summaries)
             else:
-                turns = corpus.turns[KEY].with_row_index("ROW").lazy()
                 summed = lazy.group_by(KEY).agg(**summaries).join(turns, on=KEY)
             found = summed.collect(engine="in-memory", optimizations=AS_WRITTEN)
             values[found["ROW"].to_numpy()] = found[list(summaries)].to_numpy()

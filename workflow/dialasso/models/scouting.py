@@ -42,7 +42,8 @@ class Scout:
             if last > best or 2 * (second - last) < first - second:
                 rough = self.fitting.dev_loss(self.dev(*sketch()))
                 self.skipped = rough[0] > best + BEATEN * error
-                self.seen += [rough] * self.skipped
+                if self.skipped:
+                    self.seen.append(rough)
         return self.skipped
 
     def enough(self, coef: np.ndarray, intercept: np.ndarray) -> bool:
