@@ -9,7 +9,7 @@ from pathlib import Path
 import polars as pl
 
 from dialasso.simulate.agent import draw_chats, write_log
-from trees import Tree, this_one
+from trees import Tree, alone, this_one
 
 TASKS = {
     "tutor": (162, {"label": "finished", "truncate": "random", "windows": ["h8t8"]}),
@@ -50,11 +50,11 @@ def stages(tree: Tree, domain: str, sizes: list[int]) -> None:
             folder, results = Path(scratch), Path(scratch, "results")
             (folder / "study.yaml").write_text(json.dumps(study))
             run = ("run", "study.yaml", "--cores", 1, "--")
-            tree.dialasso(folder, *run, raw := "results/corpora/c/raw/turns.parquet")
+            alone(tree.dialasso(folder, *run, raw := "results/corpora/c/raw/turns.parquet"))
             turns = pl.scan_parquet(folder / raw).select(pl.len()).collect().item()
             for stage, target, inputs in STAGES[domain]:
                 size = sum(path.stat().st_size for name in inputs for path in results.glob(name))
-                cost = tree.dialasso(folder, *run, f"results/{target}")
+                cost = alone(tree.dialasso(folder, *run, f"results/{target}"))
                 print(
                     f"| {domain} {times}× | {turns:,} | {stage} | {size / 1e6:,.1f} "
                     f"| {cost.cpu_seconds:.1f} | {cost.megabytes:,.0f} |",
@@ -69,8 +69,8 @@ def agents(tree: Tree, sizes: list[int]) -> None:
     for count in (300, *sizes):
         with tempfile.TemporaryDirectory() as scratch:
             write_log(Path(scratch, "chats.jsonl"), chats[:count])
-            init = tree.dialasso(Path(scratch), "init", "chats.jsonl", "--label", "resolved")
-            run = tree.dialasso(Path(scratch), "run", "study.yaml", "--cores", 2)
+            init = alone(tree.dialasso(Path(scratch), "init", "chats.jsonl", "--label", "resolved"))
+            run = alone(tree.dialasso(Path(scratch), "run", "study.yaml", "--cores", 2))
             print(f"{len(chats[:count]):,} dialogues. init: {init}. run: {run}.", flush=True)
 
 

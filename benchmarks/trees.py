@@ -1,8 +1,10 @@
 """Run a copy of dialasso, this one or the release, and measure it."""
 
 import compileall
+import math
 import os
 import shutil
+import signal
 import subprocess
 import sys
 import time
@@ -29,31 +31,73 @@ class Cost:
         return f"{self.seconds:.1f} s, {self.cpu_seconds:.1f} CPU s, {self.megabytes:,.0f} MB"
 
 
+@dataclass
+class Run:
+    """A command that gets the machine for a while at a time, and is stopped in between."""
+
+    command: list[str]
+    folder: Path
+    env: dict[str, str]
+    process: subprocess.Popen | None = None
+    seconds: float = 0.0
+    peak: int = 0
+    cost: Cost | None = None  # once it has ended
+
+    def go_on(self, seconds: float) -> None:
+        started = time.monotonic()
+        if self.process is None:
+            self.folder.mkdir(parents=True, exist_ok=True)
+            with (self.folder / "printed").open("w") as log:
+                where = dict(cwd=self.folder, env=self.env, stdout=log, stderr=log)
+                self.process = subprocess.Popen(self.command, process_group=0, **where)
+        first = psutil.Process(pid := self.process.pid)
+        os.killpg(pid, signal.SIGCONT)
+        try:
+            while not (ended := os.wait4(pid, os.WNOHANG))[0]:
+                if time.monotonic() > started + seconds:
+                    break
+                with suppress(psutil.Error):
+                    family = (first, *first.children())
+                    self.peak = max(self.peak, sum(p.memory_info().rss for p in family))
+                time.sleep(0.1)
+        finally:
+            # Should this script end here, the system hangs up on the stopped processes.
+            with suppress(ProcessLookupError):
+                os.killpg(pid, signal.SIGSTOP)
+        self.seconds += time.monotonic() - started
+        if ended[0]:
+            _, self.process.returncode, usage = ended
+            printed = (self.folder / "printed").read_text()
+            assert self.process.returncode == 0, printed
+            megabytes = max(self.peak / 1e6, usage.ru_maxrss / 1e3)
+            self.cost = Cost(self.seconds, usage.ru_utime + usage.ru_stime, megabytes, printed)
+
+
+def in_turns(runs: list[Run], turns: list[float]) -> list[Cost]:
+    """Each run gets turns of so many seconds, so that a drift in speed meets all alike."""
+    while not all(run.cost for run in runs):
+        for run, seconds in zip(runs, turns, strict=True):
+            if not run.cost:
+                run.go_on(seconds)
+    return [run.cost for run in runs]
+
+
+def alone(run: Run) -> Cost:
+    return in_turns([run], [math.inf])[0]
+
+
 @dataclass(frozen=True)
 class Tree:
     """As after `pip install`: its Python is compiled, and all other caches start empty."""
 
     home: Path
 
-    def python(self, folder: Path, *arguments: object) -> Cost:
-        folder.mkdir(parents=True, exist_ok=True)
+    def python(self, folder: Path, *arguments: object) -> Run:
         caches = {name: str(self.home / name) for name in ("NUMBA_CACHE_DIR", "MPLCONFIGDIR")}
         env = os.environ | caches | {"PYTHONPATH": str(self.home / "workflow")}
-        command, started, peak = [sys.executable, *map(str, arguments)], time.monotonic(), 0
-        with (folder / "printed").open("w") as log:
-            process = subprocess.Popen(command, cwd=folder, env=env, stdout=log, stderr=log)
-        first = psutil.Process(process.pid)
-        while not (ended := os.wait4(process.pid, os.WNOHANG))[0]:
-            with suppress(psutil.Error):
-                peak = max(peak, sum(p.memory_info().rss for p in (first, *first.children())))
-            time.sleep(0.1)
-        _, process.returncode, usage = ended
-        printed = (folder / "printed").read_text()
-        assert process.returncode == 0, printed
-        megabytes = max(peak / 1e6, usage.ru_maxrss / 1e3)
-        return Cost(time.monotonic() - started, usage.ru_utime + usage.ru_stime, megabytes, printed)
+        return Run([sys.executable, *map(str, arguments)], folder, env)
 
-    def dialasso(self, folder: Path, *arguments: object) -> Cost:
+    def dialasso(self, folder: Path, *arguments: object) -> Run:
         project = tomllib.loads((self.home / "pyproject.toml").read_text())["project"]
         module, function = project["scripts"]["dialasso"].split(":")
         return self.python(

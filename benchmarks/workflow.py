@@ -9,8 +9,9 @@ from pathlib import Path
 import polars as pl
 import yaml
 
-from trees import RELEASE, ROOT, Cost, Tree, release, this_one
+from trees import RELEASE, ROOT, Run, Tree, alone, in_turns, release, this_one
 
+TURNS = [3.0, 1.0]  # seconds for the release and for this tree, so that both end at about one time
 LIVE = """
 import statistics, time, dialasso, pathlib, polars as pl
 model, raw = dialasso.load("results/t/model.json"), pathlib.Path("results/corpora/c/raw")
@@ -31,7 +32,7 @@ class Race:
         self.old, self.new = release(scratch / "release"), this_one(scratch / "now")
         self.trees = {f"release {RELEASE}": self.old, "this tree": self.new}
 
-    def run(self, tree: Tree, study: dict, name: str, *arguments: str) -> Cost:
+    def run(self, tree: Tree, study: dict, name: str, *arguments: str) -> Run:
         (path := self.scratch / f"{name}.yaml").write_text(
             json.dumps(study | {"results": "results"})
         )
@@ -49,12 +50,12 @@ class Race:
             else:
                 task["features"] = ["W1", "W1+t2"]
         for tree in self.trees.values():
-            self.run(tree, study, "warm")
+            alone(self.run(tree, study, "warm"))
 
-    def compare(self, study: dict, *arguments: str) -> None:
-        costs = []
-        for title, tree in self.trees.items():
-            costs.append(cost := self.run(tree, study, "timed", *arguments))
+    def compare(self, study: dict) -> None:
+        runs = [self.run(tree, study, "timed") for tree in self.trees.values()]
+        costs = in_turns(runs, TURNS)
+        for (title, tree), cost in zip(self.trees.items(), costs, strict=True):
             logs = [log.read_text() for log in (tree.home / "timed/results/logs").rglob("*.log")]
             inside = sum(float(n) for log in logs for n in re.findall(r"done in ([\d.]+)", log))
             print(f"{title}: {cost}; {inside:.1f} CPU s inside its {len(logs):,} jobs", flush=True)
@@ -74,7 +75,7 @@ def default(race: Race, downloads: Path) -> None:
     race.warm()
     race.compare(study := yaml.safe_load((race.old.home / "config.yaml").read_text()))
     for title, tree in race.trees.items():
-        print(f"{title}, with nothing to do: {race.run(tree, study, 'timed')}")
+        print(f"{title}, with nothing to do: {alone(race.run(tree, study, 'timed'))}")
 
 
 def acts(race: Race, downloads: Path) -> None:
@@ -87,7 +88,7 @@ def acts(race: Race, downloads: Path) -> None:
 def first(race: Race, downloads: Path) -> None:
     """the study of the release's tutorial, with nothing compiled"""
     logs = race.old.home / "docs/examples/simulated_chats.csv"
-    race.old.dialasso(race.scratch, "init", logs)
+    alone(race.old.dialasso(race.scratch, "init", logs))
     race.compare(yaml.safe_load((race.scratch / "study.yaml").read_text()))
 
 
@@ -96,9 +97,9 @@ def live(race: Race, downloads: Path) -> None:
     task = {"corpus": "c", "label": "finished", "truncate": "random", "windows": ["h8t8"]}
     study = {"corpora": {"c": {"format": "simulated", "domain": "tutor"}}, "tasks": {"t": task}}
     for tree in race.trees.values():
-        race.run(tree, study, "live", "results/t/model.json")
+        alone(race.run(tree, study, "live", "results/t/model.json"))
     for title, tree in race.trees.items():
-        printed = tree.python(tree.home / "live", "-c", LIVE).printed
+        printed = alone(tree.python(tree.home / "live", "-c", LIVE)).printed
         print(f"{title}: {float(printed.split()[-1]):.1f} ms")
 
 
