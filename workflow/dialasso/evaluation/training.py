@@ -102,7 +102,7 @@ def fit_rows(
             candidates = list(LEARNERS["chance"].fit(fitting, encoding))
         path = linear_path(candidates, encoding)
         predict = predictor(fitting, encoding.apply(scored))
-        predictions = (predict(c.weights.astype(float).toarray(), c.intercept) for c in candidates)
+        predictions = (predict(c.weights.toarray().astype(float), c.intercept) for c in candidates)
     else:
         candidates = list(learner.fit(fitting, **method.settings))
         considered = sum(len(table.keys) for table in columns)

@@ -63,10 +63,8 @@ class Pools(Block):
             cells = examples[f"pool:{name}"]
             outcomes = examples[f"outcome:{name}"].cast(pl.Float64).to_numpy()
             values = cells.drop_nulls().unique().sort()
-            codes, size = (
-                (cells.rank("dense") - 1).fill_null(len(values)).to_numpy(),
-                len(values) + 1,
-            )
+            code_of, size = {value: k for k, value in enumerate(values)}, len(values) + 1
+            codes = np.array([code_of.get(cell, size - 1) for cell in cells.to_list()], int)
             pool = learn_pool(codes[history], outcomes[history], size)
             found = pool[codes]
             for own in (part == k for k in range(PARTS)):

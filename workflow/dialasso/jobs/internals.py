@@ -136,7 +136,7 @@ def adjust_scheduler(scheduler_class: Any) -> None:
 @adjustment(
     "jobs start slowly",
     "_executor.use_threads job_rate_limiter job_selector global_resources resources running "
-    "workflow.dag.depending",
+    "validate_job update_available_resources workflow.dag.depending",
 )
 def keep_cores_busy(scheduler: Any) -> None:
     cores, dag = scheduler.workflow.resource_settings.cores, scheduler.workflow.dag
@@ -167,7 +167,16 @@ def keep_cores_busy(scheduler: Any) -> None:
         """Weighing every ready job whenever one ends takes longer than a small job does."""
         if not (free := scheduler.resources["_cores"]):
             return []
-        return original(heapq.nlargest(free, ready, key=rank)) or original(list(ready))
+        first = heapq.nlargest(free, ready, key=rank)
+        for job in first:
+            scheduler.validate_job(job)
+        if all(
+            sum(job.scheduler_resources.get(name, 0) for job in first) <= scheduler.resources[name]
+            for name in scheduler.global_resources
+        ):
+            scheduler.update_available_resources(first)
+            return first
+        return original(first) or original(list(ready))
 
 
 @adjustment("a submission runs its jobs slowly", "_local_executor.use_threads global_resources")

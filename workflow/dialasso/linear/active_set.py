@@ -14,6 +14,7 @@ from dialasso.linear.sparse import Sparse
 
 NEAR = 0.9  # the working set is what would not stay zero at this share of λ
 NEIGHBOURS = 4  # thresholds this few columns apart are nearly one column
+DRIFT = 0.5  # times the largest subgradient: how far a pull may yet rise, for it to stay watched
 MAX_STEPS = 300
 
 
@@ -43,7 +44,7 @@ def descend(
             break
     weights = np.zeros(point.weights.shape)
     weights[0, descent.columns] = descent.x
-    return weights, np.array([descent.intercept])
+    return weights, np.array([descent.intercept + descent.drift])
 
 
 class _Descent:
@@ -64,10 +65,10 @@ class _Descent:
         self.x, self.pulls = point.weights[0, self.columns], point.correlations[0, self.columns]
         self.scores, self.intercept = point.scores[0].copy(), point.intercept[0]
         self.value = point.loss.value  # of the loss, when it was last needed
-        self.violation = np.inf  # of the weights at zero, when they were last looked at
         self.last = np.zeros((2, len(self.x)))  # direction and downhill of the last step
         self.last_slope = np.inf  # finite if that step was on this same face
-        self.outside, self.others = np.ones(len(self.x), bool), np.empty(len(self.x), np.int64)
+        self.watched = np.arange(len(self.x))  # the face, and what may yet enter it
+        self.outside, self.best = np.empty(len(self.x), bool), np.empty(len(self.x), np.int64)
 
     def join(self, positions: np.ndarray, signs: np.ndarray) -> None:
         self.factor.append(self.columns[positions], np.sign(signs), self.ridge)
@@ -84,22 +85,18 @@ class _Descent:
         factor.age += 1
         imbalance, self.drift = _balance(residuals, self.masses, self.packed.residual)
         if step:
-            self.packed.correlate(self.face, self.pulls)
-        error, size, count = _survey(
-            self.face, x, self.pulls, l1, self.ridge, self.outside, self.others
-        )
+            self.packed.correlate(self.watched, self.pulls)
+        about = self.watched, self.outside, self.pulls
+        error, size, violation = _survey(*about, self.face, x, l1, self.ridge)
         allowed = min(0.6 * tol * (value / size + l1) if size else np.inf, 0.1 * l1 * tol**0.5)
         settled = error <= allowed and abs(imbalance) <= 1e-3 * max(value, value**0.5)
-        if not (settled or (step and (self.violation > allowed or step % 3 == 0))):
-            return self.others[:0]
-        others, least = self.others[:count], l1 + max(allowed, 0.1 * error)
-        if step:
-            self.packed.correlate(others, self.pulls)
-        count, largest = _best_of_neighbours(others, self.pulls, self.keys, least)
-        self.violation, most = largest - l1, 16 + factor.size // 4
-        if settled and self.violation <= allowed:
+        if settled and violation <= allowed:
             return None
-        best = others[:count]
+        if not (settled or step):
+            return self.best[:0]
+        floor, least = l1 - DRIFT * max(error, violation), l1 + max(allowed, 0.1 * error)
+        kept, count = _narrow(*about, self.keys, floor, least, self.best)
+        self.watched, best, most = self.watched[:kept], self.best[:count], 16 + factor.size // 4
         return best if count <= most else best[np.abs(self.pulls[best]).argsort()[-most:]]
 
     def advance(self, entering: np.ndarray) -> bool:
@@ -162,28 +159,29 @@ def _balance(residuals: np.ndarray, masses: np.ndarray, out: np.ndarray) -> tupl
 
 @kernel
 def _survey(
+    watched: np.ndarray,
+    outside: np.ndarray,
+    pulls: np.ndarray,
     face: np.ndarray,
     x: np.ndarray,
-    pulls: np.ndarray,
     l1: float,
     ridge: float,
-    outside: np.ndarray,
-    others: np.ndarray,
-) -> tuple[float, float, int]:
-    """The largest subgradient on the face, the weights' L1 norm, and how many `others` there are.
+) -> tuple[float, float, float]:
+    """Mark what is `outside` the face.
 
-    `outside` must be all true, and is left so.
+    Returns the largest subgradient on the face, the weights' L1 norm, and the largest one off it.
     """
-    error, size, count = 0.0, 0.0, 0
+    error, size, largest = 0.0, 0.0, 0.0
+    for index in range(len(watched)):
+        outside[watched[index]] = True
     for index in range(len(face)):
         weight, pull, outside[face[index]] = x[face[index]], pulls[face[index]], False
         off = abs(pull - ridge * weight - (l1 if weight > 0 else -l1)) if weight else abs(pull) - l1
         error, size = off if off > error else error, size + abs(weight)
-    for position in range(len(x)):
-        others[count] = position
-        count += outside[position]
-        outside[position] = True
-    return error, size, count
+    for index in range(len(watched)):
+        pull = abs(pulls[watched[index]]) * outside[watched[index]]
+        largest = pull if pull > largest else largest
+    return error, size, largest - l1
 
 
 @kernel
@@ -244,20 +242,24 @@ def _move(
 
 
 @kernel
-def _best_of_neighbours(
-    positions: np.ndarray, pulls: np.ndarray, keys: np.ndarray, least: float
-) -> tuple[int, float]:
-    """Move to the front the positions that pull harder than `least`, and than their neighbours.
-
-    Returns their number, and the hardest pull of all.
-    """
-    count, largest, best = 0, 0.0, 0.0
-    for index in range(len(positions)):
-        position = positions[index]
+def _narrow(
+    watched: np.ndarray,
+    outside: np.ndarray,
+    pulls: np.ndarray,
+    keys: np.ndarray,
+    floor: float,
+    least: float,
+    best: np.ndarray,
+) -> tuple[int, int]:
+    """Keep in `watched` the face and what pulls harder than `floor`. List in `best` what pulls
+    harder than `least`, and than its neighbours. Returns the two numbers."""
+    kept, count, hardest = 0, 0, 0.0
+    for index in range(len(watched)):
+        position = watched[kept] = watched[index]
         size = abs(pulls[position])
-        largest = size if size > largest else largest
-        apart = not count or keys[position] - keys[positions[count - 1]] > NEIGHBOURS
-        if size > (least if apart else best):
+        kept += (size > floor) | (not outside[position])
+        apart = not count or keys[position] - keys[best[count - 1]] > NEIGHBOURS
+        if outside[position] and size > (least if apart else hardest):
             count += apart
-            positions[count - 1], best = position, size
-    return count, largest
+            best[count - 1], hardest = position, size
+    return kept, count

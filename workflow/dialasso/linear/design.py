@@ -12,10 +12,10 @@ from numpy.typing import ArrayLike
 
 from dialasso.linear.columns import Columns
 from dialasso.linear.compiling import exact_kernel
+from dialasso.linear.cuts import Cuts, find_cells
 
 PER_INPUT = ("fill", "low", "high")
 GRAM_ROWS = 1024
-SLOTS = 1024  # at most, of the even grid in which a value's cell is looked up
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,6 +52,7 @@ class Design:
     values: np.ndarray  # inputs × rows, filled and capped
     cells: np.ndarray  # inputs × rows
     z_scored: bool = True  # False for other rows than those the terms were learned on
+    cuts: Cuts | None = None  # that the edges come from, with which cells are quicker to find
 
     @property
     def shape(self) -> tuple[int, int]:
@@ -62,8 +63,9 @@ class Design:
         values = by_column(X)
         if len(values) != len(self.values):
             raise ValueError(f"X has {len(values)} columns, the design has {len(self.values)}")
-        fill_and_cap(values, self.terms.fill, self.terms.low, self.terms.high)
-        return replace(self, values=values, cells=find_cells(values, self.edges), z_scored=False)
+        values = fill_and_cap(values, self.terms.fill, self.terms.low, self.terms.high)
+        cells = find_cells(values, self.cuts, self.edges)
+        return replace(self, values=values, cells=cells, z_scored=False)
 
     def take(self, columns: np.ndarray) -> "Design":
         """Some of the columns, sharing this design's data."""
@@ -126,54 +128,30 @@ def as_table(X: ArrayLike) -> np.ndarray:
 
 
 def by_column(X: ArrayLike) -> np.ndarray:
-    """A float64 copy of X, transposed so that each input column is contiguous."""
+    """A copy of X in single or double precision, transposed so that each input is contiguous."""
     X = as_table(X)
-    values = np.empty(X.shape[::-1])
+    values = np.empty(X.shape[::-1], np.float32 if X.dtype == np.float32 else np.float64)
     for start in range(0, len(X), 256):  # a block of rows stays in cache while it is transposed
-        block = values[:, start : start + 256]
-        block[:] = X[start : start + 256].T
-        if np.isinf(block).any():
-            raise ValueError("X contains infinity; use NaN for a missing value")
+        values[:, start : start + 256] = X[start : start + 256].T
+    if np.isinf(values).any():
+        raise ValueError("X contains infinity; use NaN for a missing value")
     return values
 
 
-def fill_and_cap(values: np.ndarray, fill: np.ndarray, low: np.ndarray, high: np.ndarray) -> None:
-    np.copyto(values, fill[:, None], where=np.isnan(values))
-    np.clip(values, low[:, None], high[:, None], out=values)
-
-
-def find_cells(values: np.ndarray, edges: np.ndarray) -> np.ndarray:
-    """For each value, how many of its input column's edges are at or below it."""
-    cells = np.empty(values.shape, np.min_scalar_type(edges.shape[1]))
-    bounds = np.hstack([edges, np.full((len(edges), 1), np.inf)])
-    slots = min(SLOTS, 2 * values.shape[1] + 1)
-    scratch = np.empty(slots + 1, np.uint64), np.empty(bounds.shape[1], np.uint64)
-    _find_cells(values, bounds, *scratch, cells)
-    return cells
+def fill_and_cap(
+    raw: np.ndarray, fill: np.ndarray, low: np.ndarray, high: np.ndarray
+) -> np.ndarray:
+    """In double precision. If `raw` has that already, it is overwritten."""
+    values = raw.astype(np.float64, copy=False)
+    _fill_and_cap(values, fill, low, high)
+    return values
 
 
 @exact_kernel
-def _find_cells(
-    values: np.ndarray, bounds: np.ndarray, first: np.ndarray, above: np.ndarray, cells: np.ndarray
-) -> None:
-    # A lookup in a fine even grid lands on or just below the cell, which beats a binary search.
-    count, slots = bounds.shape[1] - 1, len(first) - 1
+def _fill_and_cap(values: np.ndarray, fill: np.ndarray, low: np.ndarray, high: np.ndarray) -> None:
     for base in range(len(values)):
-        origin, after, slot = bounds[base, 0], count, slots
-        density = slots / (bounds[base, count - 1] - origin + 1e-300)
-        first[0] = 0
-        for edge in range(count - 1, -1, -1):
-            if bounds[base, edge] < bounds[base, edge + 1]:  # many edges can coincide at zero
-                after = edge + 1
-            above[edge], own = after, (bounds[base, edge] - origin) * density
-            while slot > own:
-                first[slot] = edge + 1
-                slot -= 1
+        usual, least, most = fill[base], low[base], high[base]
         for row in range(values.shape[1]):
-            value = values[base, row]
-            place = (value - origin) * density
-            place = place if place > 0 else 0.0
-            cell = first[np.int32(place if place < slots else slots)]
-            while bounds[base, cell] <= value:
-                cell = above[cell]
-            cells[base, row] = cell
+            value = values[base, row] if values[base, row] == values[base, row] else usual
+            value = least if value < least else value
+            values[base, row] = most if value > most else value

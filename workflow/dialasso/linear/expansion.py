@@ -6,7 +6,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from dialasso.linear.compiling import exact_kernel, summing_kernel
-from dialasso.linear.design import Design, Terms, by_column, fill_and_cap, find_cells
+from dialasso.linear.cuts import Cuts, find_cells, lay_out_cells
+from dialasso.linear.design import Design, Terms, by_column, fill_and_cap
 
 __all__ = ["Design", "Terms", "expand"]
 
@@ -33,10 +34,10 @@ def expand(X: ArrayLike, *, step: float = 0.1, rare: float = 0.007, caps: bool =
     n_inputs, n_rows = values.shape
     if n_rows == 0:
         raise ValueError("X has no rows")
-    fill, low, high, binary = _learn_caps(values, np.asarray(X).dtype == np.float32)
+    fill, low, high, binary = _learn_caps(values)
     if not caps:
         low[:], high[:] = -np.inf, np.inf
-    fill_and_cap(values, fill, low, high)
+    values = fill_and_cap(values, fill, low, high)
 
     enough = max(int(np.ceil(rare * n_rows - 1e-9)), 1)  # rows off a column's commonest value
     # A column's fingerprint is a sum of random 64-bit keys over its rows.
@@ -44,10 +45,9 @@ def expand(X: ArrayLike, *, step: float = 0.1, rare: float = 0.007, caps: bool =
     mean, scale, exceptions, prints = _describe_powers(values, keys, enough)
     if not np.isfinite(scale).all():
         raise ValueError("X has values too large to square; rescale them")
-    reach = int(Z_RANGE / step + 1e-9)
-    cuts = mean[:, :, None] + scale[:, :, None] * (step * np.arange(-reach, reach + 1))
-    edges, runs = _lay_out_cells(cuts)
-    cells = find_cells(values, edges)
+    spaced = Cuts(mean, scale, float(step), int(Z_RANGE / step + 1e-9))
+    edges, runs = lay_out_cells(cuts := spaced.listed())
+    cells = find_cells(values, spaced, edges)
     ones, threshold_prints = _describe_thresholds(cells, runs, edges.shape[1] + 1, keys)
 
     # The candidates of an input, plainest first: itself, its square, then the thresholds of each.
@@ -71,21 +71,18 @@ def expand(X: ArrayLike, *, step: float = 0.1, rare: float = 0.007, caps: bool =
         high=high,
     )
     runs = np.hstack([np.zeros((n_inputs, 2, 2), runs.dtype), runs])
-    return Design(terms, edges, np.compress(usable.ravel(), runs.reshape(-1, 2), 0), values, cells)
+    runs = np.compress(usable.ravel(), runs.reshape(-1, 2), 0)
+    return Design(terms, edges, runs, values, cells, cuts=spaced)
 
 
-def _learn_caps(values: np.ndarray, single: bool) -> tuple[np.ndarray, ...]:
-    """Mean, caps and whether it is binary, from each input's observed values.
-
-    Values of `single` precision are sorted in it, which takes half the time.
-    """
+def _learn_caps(values: np.ndarray) -> tuple[np.ndarray, ...]:
+    """Mean, caps and whether it is binary, from each input's observed values."""
     fill, caps, distinct = np.empty(len(values)), np.empty((len(values), 2)), np.empty(len(values))
     width = max(1, VALUES_PER_SORT // values.shape[1])
     for start in range(0, len(values), width):
         some = slice(start, start + width)
-        ordered = values[some].astype(np.float32 if single else np.float64)
-        ordered.sort()
-        ordered, last = ordered.astype(float, copy=False), np.empty((len(ordered), 1), np.int64)
+        ordered = np.sort(values[some]).astype(float, copy=False)
+        last = np.empty((len(ordered), 1), np.int64)
         _read_sorted(ordered, last, fill[some], distinct[some])
         position, inputs = last * np.array(CAP_QUANTILES), np.arange(len(last))[:, None]
         rank = position.astype(int)
@@ -163,23 +160,6 @@ def _scan_powers(
         mean[base, power], spread[base, power], exceptions[base, power] = centre, squares, differing
         prints[0, base, power], prints[1, base, power] = inside, mixed
         prints[2, base, power] = third_values
-
-
-def _lay_out_cells(cuts: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The edges of each input's cells, and the run of cells on which each threshold is 1."""
-    n_cuts = cuts.shape[2]
-    # v² < cut is −root < v < root, where root is the least float whose square reaches the cut.
-    root = np.sqrt(np.maximum(cuts[:, 1], 0))
-    lower = np.nextafter(root, 0)
-    root = np.where(lower * lower >= cuts[:, 1], lower, root)
-    root = np.where(root * root < cuts[:, 1], np.nextafter(root, np.inf), root)
-    unordered = np.hstack([cuts[:, 0], root, np.where(root > 0, np.nextafter(-root, 0), 0)])
-    order = np.argsort(unordered, axis=1, kind="stable")
-    cell_above = np.empty(order.shape, np.uint16)
-    np.put_along_axis(cell_above, order, np.arange(1, 3 * n_cuts + 1), axis=1)
-    stop = cell_above[:, : 2 * n_cuts]
-    start = np.hstack([np.zeros_like(stop[:, :n_cuts]), cell_above[:, 2 * n_cuts :]])
-    return np.take_along_axis(unordered, order, 1), np.stack([np.minimum(start, stop), stop], 2)
 
 
 def _describe_thresholds(

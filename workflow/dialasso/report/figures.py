@@ -6,6 +6,7 @@ from typing import Any
 
 import matplotlib
 import polars as pl
+from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
 
 from dialasso.report import model_figures, paper_figures
@@ -41,9 +42,13 @@ def render(
     files, table = {}, respelled(table, about["spellings"])
     with matplotlib.rc_context(STYLE | font_settings(task + text_of(table))):
         figure = draw(name, table, task, about["simulated"])
+        # `savefig` would lay it out, and draw it twice, for each form.
+        FigureCanvasAgg(figure)
+        if engine := figure.get_layout_engine():
+            engine.execute(figure)
+        figure.set_layout_engine(None)
         for form in forms:
             undated = {"CreationDate": None} if form == "pdf" else None
             figure.savefig(buffer := io.BytesIO(), format=form, metadata=undated)
-            figure.set_layout_engine("none")  # laid out once is enough
             files[form] = buffer.getvalue()
     return files

@@ -30,6 +30,7 @@ STYLE: dict[Any, Any] = {
     "axes.grid": True,
     "axes.axisbelow": True,
     "grid.color": "#EEEEEE",
+    "figure.dpi": 140,
     "figure.titlesize": 10,
     "figure.labelsize": 9,
     "font.size": 9,
@@ -37,7 +38,7 @@ STYLE: dict[Any, Any] = {
     "legend.frameon": False,
     "lines.markersize": 4,
     "lines.linewidth": 1.4,
-    "savefig.dpi": 140,
+    "savefig.dpi": "figure",
     "text.parse_math": False,  # a column named $x_1$ is text
 }
 

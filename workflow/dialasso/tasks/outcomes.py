@@ -24,7 +24,7 @@ class Classes:
     loss: ClassVar[str] = "logistic"
 
     def truth(self, labels: pl.Series) -> np.ndarray:
-        return labels.replace_strict(self.names, range(len(self.names))).to_numpy()
+        return labels.cast(pl.Enum(self.names)).to_physical().to_numpy().astype(np.int64)
 
     def among(self, truth: np.ndarray) -> list[str]:
         return [self.names[code] for code in np.unique(truth)]
