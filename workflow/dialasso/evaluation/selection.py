@@ -43,7 +43,7 @@ def worth_refitting(candidates: Candidates) -> Candidates:
 def prediction_frame(
     examples: pl.DataFrame, rows: np.ndarray, fold: int, values: np.ndarray, classes: list[str]
 ) -> pl.DataFrame:
-    named = examples[rows].select("dialogue", "speaker", "group", "turns", "label")
+    named = examples.select("dialogue", "speaker", "group", "turns", "label")[rows]
     return named.with_columns(
         example=pl.Series(rows, dtype=pl.Int64),
         fold=pl.lit(fold, pl.Int32),

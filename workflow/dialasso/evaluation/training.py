@@ -117,9 +117,8 @@ def fit_rows(
         if dev.any():
             candidate["dev_accuracy"] = fitting.dev_accuracy(values[dev[scored]])
         if dev.any() and learner.probabilities:
-            candidate["dev_loss"], candidate["dev_loss_error"] = fitting.dev_loss(
-                values[dev[scored]]
-            )
+            losses = fitting.dev_losses(values[dev[scored]])
+            candidate["dev_loss"], candidate["dev_loss_error"] = fitting.dev_mean(losses)
         tested.append(values[test[scored]])
     return replace(path, test_rows=np.flatnonzero(test), probabilities=np.stack(tested))
 

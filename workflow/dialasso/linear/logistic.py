@@ -4,6 +4,7 @@ Scores are classes × rows. With two classes there is one row of them: the log-o
 """
 
 from dataclasses import dataclass
+from functools import cached_property
 from math import factorial
 from typing import NamedTuple
 
@@ -71,12 +72,17 @@ class Logistic:
 
     def dual(self, at: Evaluation, shrink: float) -> float:
         """The entropy of the probabilities, each moved towards its label by `shrink`."""
-        masses = shrink * at.predictions
-        masses[self.labels.codes, np.arange(len(self.shares))] = 0.0
-        wrong = np.minimum(masses.sum(axis=0), 1 - 1e-16)
-        others = masses if len(masses) > 2 else wrong[None]
-        nats = (others * np.log(others + 1e-320)).sum(axis=0) + (1 - wrong) * np.log1p(-wrong)
+        others = at.predictions.take(self.wrong_classes)
+        others *= shrink
+        wrong = np.minimum(others.sum(axis=0), 1 - 1e-16)
+        nats = (others * np.log(others + 1e-300)).sum(axis=0) + (1 - wrong) * np.log1p(-wrong)
         return -(self.shares @ nats)
+
+    @cached_property
+    def wrong_classes(self) -> np.ndarray:
+        """The places, in a table of classes × rows, of all but each row's own class."""
+        codes, classes = self.labels.codes, np.arange(len(self.classes) - 1)[:, None]
+        return (classes + (classes >= codes)) * len(codes) + np.arange(len(codes))
 
     def masses(self, at: Evaluation) -> np.ndarray:
         chances = at.predictions[-len(at.residuals) :]

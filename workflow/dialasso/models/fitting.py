@@ -62,9 +62,11 @@ class Fitting:
     def dev_accuracy(self, values: np.ndarray) -> float:
         return self.outcome.accuracy(values, *self.judges[:2])
 
-    def dev_loss(self, values: np.ndarray) -> tuple[float, float]:
-        """The mean and its standard error."""
-        truth, _, shares = self.judges
-        losses = self.outcome.losses(values, truth)
-        loss = shares @ losses
-        return float(loss), float(np.linalg.norm(shares * (losses - loss)))
+    def dev_losses(self, values: np.ndarray) -> np.ndarray:
+        return self.outcome.losses(values, self.judges[0])
+
+    def dev_mean(self, losses: np.ndarray) -> tuple[float, float]:
+        """The mean of a number for each dev row, and its standard error."""
+        shares = self.judges[2]
+        parts = shares * (losses - (mean := shares @ losses))
+        return float(mean), float(parts @ parts) ** 0.5

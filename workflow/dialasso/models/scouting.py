@@ -9,9 +9,9 @@ from dialasso.linear.matrices import as_matrix
 from dialasso.linear.path import Fit
 from dialasso.models.fitting import Fitting
 
-# In standard errors of the best dev loss: how far over it a loss must stand.
-TURNED = 0.75  # to end the path
-BEATEN = 0.05  # for a rough fit to go unfinished
+# How far a dev loss must stand over the best one,
+TURNED = 1.0  # to end the path, in standard errors of their difference
+BEATEN = 0.05  # and for a rough fit to go unfinished, in standard errors of the best
 
 
 def predictor(fitting: Fitting, X: Any) -> Callable[[np.ndarray, np.ndarray], np.ndarray]:
@@ -31,27 +31,36 @@ class Scout:
 
     def __init__(self, fitting: Fitting, dev: Callable[..., np.ndarray]) -> None:
         self.fitting, self.dev = fitting, dev
-        self.seen: list[tuple[float, float]] = []  # each λ's dev loss, and its standard error
+        self.means: list[float] = []  # each λ's dev loss
+        self.best = self.last = np.empty(0)  # each dev row's loss, at the best λ and at the last
         self.skipped = False
 
     def skip(self, sketch: Callable[[], Fit]) -> bool:
         """A rough fit is a detour, so it is made only where the loss looks about to rise."""
         self.skipped = False
-        if len(self.seen) >= 3:
-            (best, error), (first, second, last) = min(self.seen), self.latest()
-            if last > best or 2 * (second - last) < first - second:
-                rough = self.fitting.dev_loss(self.dev(*sketch()))
-                self.skipped = rough[0] > best + BEATEN * error
+        if len(self.means) >= 3:
+            first, second, last = self.means[-3:]
+            if last > min(self.means) or 2 * (second - last) < first - second:
+                rough, (best, error) = self.losses(*sketch()), self.fitting.dev_mean(self.best)
+                self.skipped = self.fitting.dev_mean(rough)[0] > best + BEATEN * error
                 if self.skipped:
-                    self.seen.append(rough)
+                    self.note(rough)
         return self.skipped
 
     def enough(self, coef: np.ndarray, intercept: np.ndarray) -> bool:
-        """Whether dev loss is clearly over its best, and has risen twice in a row."""
+        """Whether dev loss has risen twice in a row, and is clearly over its best."""
         if not self.skipped:
-            self.seen.append(self.fitting.dev_loss(self.dev(coef, intercept)))
-        (best, error), last = min(self.seen), self.latest()
-        return len(last) == 3 and last[0] < last[1] < last[2] > best + TURNED * error
+            self.note(self.losses(coef, intercept))
+        if len(self.means) < 3 or not self.means[-3] < self.means[-2] < self.means[-1]:
+            return False
+        rise, error = self.fitting.dev_mean(self.last - self.best)
+        return rise > TURNED * error
 
-    def latest(self) -> list[float]:
-        return [loss for loss, _ in self.seen[-3:]]
+    def losses(self, coef: np.ndarray, intercept: np.ndarray) -> np.ndarray:
+        return self.fitting.dev_losses(self.dev(coef, intercept))
+
+    def note(self, losses: np.ndarray) -> None:
+        self.last = losses
+        self.means.append(self.fitting.dev_mean(losses)[0])
+        if self.means[-1] <= min(self.means):
+            self.best = losses

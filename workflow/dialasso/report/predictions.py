@@ -5,7 +5,6 @@ from typing import Any
 
 import numpy as np
 import polars as pl
-from sklearn.metrics import precision_recall_fscore_support
 
 from dialasso.corpus.schema import column_key
 from dialasso.errors import InputError, nearest
@@ -110,6 +109,8 @@ def confusion(results: Results) -> pl.DataFrame:
 
 
 def per_act(results: Results) -> pl.DataFrame:
+    from sklearn.metrics import precision_recall_fscore_support  # a second, and for acts alone
+
     acts = pl.Enum(results.classes)
     true, said = (
         results.chosen.predictions[n].cast(acts).to_physical() for n in ("label", "predicted")
