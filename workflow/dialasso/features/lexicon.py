@@ -1,6 +1,5 @@
 """Pronunciations: CMUdict, as the BSD-licensed pocketsphinx package ships it, or the user's own."""
 
-import re
 from functools import cache
 from importlib.metadata import distribution
 from pathlib import Path
@@ -20,14 +19,14 @@ def read_lexicon(path: FilePath) -> Lexicon:
         raise InputError(f"Cannot read the lexicon {path} as UTF-8 text: {error}") from None
     lexicon: Lexicon = {}
     for number, line in enumerate(lines, 1):
-        fields = re.findall(r'[^\s,;"]+', line.split(" #")[0])
+        fields = line.split(" #")[0].replace(",", " ").replace(";", " ").replace('"', " ").split()
         if not fields or line.startswith((";;;", "#")):
             continue
         if len(fields) == 1:
             raise InputError(
                 f"{path}, line {number}: '{fields[0]}' has no phones. Add or remove it."
             )
-        phones = " ".join(phone.rstrip("012").upper() for phone in fields[1:])
+        phones = " ".join([phone.rstrip("012") for phone in fields[1:]]).upper()
         lexicon.setdefault(fields[0].lower().split("(")[0], phones)
     if not lexicon:
         raise InputError(

@@ -8,6 +8,7 @@ import heapq
 import logging
 import os
 import shutil
+import threading
 import zlib
 from collections.abc import AsyncIterator, Callable
 from functools import cache, partial, wraps
@@ -145,8 +146,10 @@ def keep_cores_busy(scheduler: Any) -> None:
     scheduler._executor.use_threads = True
     # The limit on submissions starts a timer that repeats for ever, once for each finished job.
     scheduler.job_rate_limiter = None
+    # One job more waits its turn, so that a worker need not wait for Snakemake between two jobs.
+    POOL.turn = threading.Semaphore(cores)
     for limits in (scheduler.global_resources, scheduler.resources):
-        limits["_cores"] = cores  # without --cores, the scheduler has no limit
+        limits["_cores"] = cores + 1
 
     @cache
     def chain(job: Any) -> int:

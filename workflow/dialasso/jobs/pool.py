@@ -7,7 +7,7 @@ import signal
 import subprocess
 import sys
 import threading
-from contextlib import suppress
+from contextlib import AbstractContextManager, nullcontext, suppress
 from typing import Any
 
 import psutil
@@ -52,7 +52,7 @@ def death(status: int) -> str:
 
 
 class Pool:
-    """Grows to the number of jobs that run at once, which Snakemake limits."""
+    """Grows to the number of jobs that run at once."""
 
     def __init__(self) -> None:
         self.idle: list[Any] = []
@@ -60,6 +60,7 @@ class Pool:
         self.lock = threading.RLock()  # a signal handler may call `stop` at any point
         self.warming: list[threading.Thread] = []
         self.stopped = False
+        self.turn: AbstractContextManager[Any] = nullcontext()  # a semaphore, if jobs may queue
 
     def grow(self, size: int) -> None:
         """Start workers ahead of their jobs, to import libraries on cores that are still idle."""
@@ -95,7 +96,8 @@ class Pool:
     def run(self, call: Call) -> Outcome:
         for thread in self.warming:
             thread.join()
-        return self.send(call)
+        with self.turn:
+            return self.send(call)
 
     def send(self, call: Call) -> Outcome:
         request, worker, kept = pickle.dumps(call), self.take(), False

@@ -13,7 +13,7 @@ from dialasso.linear.regression import Point, Regression
 from dialasso.linear.sparse import Sparse
 
 NEAR = 0.9  # the working set is what would not stay zero at this share of λ
-NEIGHBOURS = 4  # thresholds this few columns apart are nearly one column
+NEIGHBOURS = 12  # thresholds this few columns apart are nearly one column
 DRIFT = 0.5  # times the largest subgradient: how far a pull may yet rise, for it to stay watched
 MAX_STEPS = 300
 
@@ -78,7 +78,7 @@ class _Descent:
         """Bring `pulls` up to date, and pick what joins the factor. None if the descent is done."""
         factor, x, l1, value = self.factor, self.x, self.l1, self.value
         residuals, self.masses = self.loss.derivatives(self.scores, self.intercept)
-        if factor.age > 4 + factor.size // 12:
+        if factor.age > 8 + factor.size // 12:
             factor.restart(self.masses)
             self.face = self.face[:0]
             self.join(x.nonzero()[0], x[x != 0])
@@ -88,15 +88,15 @@ class _Descent:
             self.packed.correlate(self.watched, self.pulls)
         about = self.watched, self.outside, self.pulls
         error, size, violation = _survey(*about, self.face, x, l1, self.ridge)
-        allowed = min(0.6 * tol * (value / size + l1) if size else np.inf, 0.1 * l1 * tol**0.5)
+        allowed = min(0.6 * tol * (value / size + l1) if size else np.inf, 0.3 * l1 * tol**0.5)
         settled = error <= allowed and abs(imbalance) <= 1e-3 * max(value, value**0.5)
         if settled and violation <= allowed:
             return None
         if not (settled or step):
             return self.best[:0]
-        floor, least = l1 - DRIFT * max(error, violation), l1 + max(allowed, 0.1 * error)
+        floor, least = l1 - DRIFT * max(error, violation), l1 + max(allowed, 0.5 * error)
         kept, count = _narrow(*about, self.keys, floor, least, self.best)
-        self.watched, best, most = self.watched[:kept], self.best[:count], 16 + factor.size // 4
+        self.watched, best, most = self.watched[:kept], self.best[:count], 16 + factor.size // 8
         return best if count <= most else best[np.abs(self.pulls[best]).argsort()[-most:]]
 
     def advance(self, entering: np.ndarray) -> bool:

@@ -11,8 +11,7 @@ from dialasso.linear.preconditioners import Diagonal, with_blocks
 from dialasso.linear.regression import Point, Regression
 from dialasso.linear.working_set import WorkingSet
 
-NEAR = 0.8  # the working set is what would not stay zero at this share of λ
-NEARER = 0.9  # the same, once the weights have had a first descent
+NEAR = 0.95  # the working set is what would not stay zero at this share of λ
 FIRST_STEPS = 30  # an easy λ is done by then, and never pays for the blocks
 NOISE = 1e-13  # of the squared gradient, which single precision leaves; a new descent clears it
 MAX_STEPS = 200  # before the blocks are built anew
@@ -27,7 +26,7 @@ def descend(
     be diagonal. Later ones have no `before`, and use its blocks too.
     """
     first, loss = before is not None, regression.loss
-    working = WorkingSet(regression, point, strength * (NEAR if first else NEARER))
+    working = WorkingSet(regression, point, strength * NEAR)
     norm, size = working.norm, working.size
     x, correlations = working.vector(point.weights), working.vector(point.correlations)
     previous = x if before is None else working.vector(before)

@@ -17,8 +17,8 @@ from dialasso.linear.screening import screen_for
 
 MAX_ROUNDS = 80
 ACTIVE_SET_ROUNDS = 10  # then conjugate gradients take over
-LONGEST_STRIDE = 0.4  # a wider gap in the grid is crossed by rough fits, to keep starts warm
-STRIDE_GAP = 0.1  # the duality gap of those
+LONGEST_STRIDE = 0.25  # a wider gap in the grid is crossed by rough fits, to keep starts warm
+STRIDE_GAP = 0.5  # the duality gap of those
 SKETCH_GAP = 0.03  # and that of the fit which `skip` is shown
 
 Fit = tuple[np.ndarray, np.ndarray]  # weights and intercepts
@@ -61,15 +61,14 @@ class Path:
         return self.fits[k][2].copy()
 
 
-def pack(
-    weights: np.ndarray, intercept: np.ndarray, offsets: np.ndarray
-) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """A bit for each weight, those that are not zero, and the intercept for uncentred columns."""
+def pack(weights: np.ndarray, intercept: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """A bit for each weight, those that are not zero, and the intercept."""
     used = weights.ravel() != 0
-    return np.packbits(used), weights.ravel()[used], _uncentred(weights, intercept, offsets)
+    return np.packbits(used), weights.ravel()[used], intercept
 
 
-def _uncentred(weights: np.ndarray, intercept: np.ndarray, offsets: np.ndarray) -> np.ndarray:
+def uncentred(weights: np.ndarray, intercept: np.ndarray, offsets: np.ndarray) -> np.ndarray:
+    """The intercept for the columns as they were given."""
     intercept = intercept - weights @ offsets
     return intercept - intercept.mean() if len(intercept) > 1 else intercept
 
@@ -137,7 +136,7 @@ def fit_path(
 
     def current() -> Fit:
         weights = walker.point.weights
-        return weights.copy(), _uncentred(weights, walker.point.intercept + measure.origin, offsets)
+        return weights.copy(), uncentred(weights, walker.point.intercept + measure.origin, offsets)
 
     def sketch(strength: float) -> Fit:
         walker.solve(strength, max(tol, SKETCH_GAP))
@@ -148,10 +147,12 @@ def fit_path(
             reached *= LONGEST_STRIDE
             walker.solve(reached, max(tol, STRIDE_GAP))
         reached = min(reached, grid[k])
-        if not (skip and skip(partial(sketch, grid[k]))):
+        if kept := not (skip and skip(partial(sketch, grid[k]))):
             gaps[k] = walker.solve(grid[k], tol)
-            fits[k] = pack(walker.point.weights, walker.point.intercept + measure.origin, offsets)
-        if enough and enough(*current()):
+        weights, intercept = current()
+        if kept:
+            fits[k] = pack(weights, intercept.copy())
+        if enough and enough(weights, intercept):
             break
     fitted = sorted(fits)
     grid, gaps = grid[fitted], gaps[fitted]

@@ -5,12 +5,11 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy.optimize import minimize
 
 from dialasso.linear import wide
 from dialasso.linear.loss import Loss
 from dialasso.linear.matrices import Matrix, as_matrix
-from dialasso.linear.path import Path, pack
+from dialasso.linear.path import Path, pack, uncentred
 from dialasso.linear.regression import read_loss
 from dialasso.linear.squared import Squared
 
@@ -34,13 +33,16 @@ def fit_unregularized(
         measure = replace(measure, outcomes=measure.outcomes / unit)
     descend = wide.descend if matrix.shape[1] > matrix.shape[0] else _descend
     weights, intercept, converged = descend(matrix, measure, max_iter)
-    fits = [pack(unit * weights, unit * intercept + measure.origin, offsets)]
+    weights = unit * weights
+    fits = [pack(weights, uncentred(weights, unit * intercept + measure.origin, offsets))]
     gaps = np.full(1, np.nan)
     return Path(np.zeros(1), gaps, np.array([converged]), measure.classes, matrix.shape[1], fits)
 
 
 def _descend(matrix: Matrix, loss: Loss, max_iter: int) -> tuple[np.ndarray, np.ndarray, bool]:
     """As `wide.descend`."""
+    from scipy.optimize import minimize  # slow to import, and most matrices are wide
+
     count = len(start := loss.null_intercept())
 
     def objective(flat: np.ndarray) -> tuple[float, np.ndarray]:

@@ -10,7 +10,6 @@ from collections import deque
 
 import numpy as np
 from scipy.linalg.blas import daxpy
-from scipy.optimize import minimize
 
 from dialasso.linear.loss import Evaluation, Loss
 from dialasso.linear.matrices import Matrix
@@ -91,6 +90,8 @@ def _search(
     at = _evaluate(loss, scores + change)
     if at.value <= value - ENOUGH_FALL * slope and abs(rise(at)) <= ENOUGH_TURN * slope:
         return 1.0, at
+    from scipy.optimize import minimize  # slow to import
+
     # In one dimension, one step of L-BFGS-B is just its line search, which also starts from 1.
     options = {"maxiter": 1, "gtol": 0, "ftol": 0}
     length = minimize(along, [0.0], jac=True, method="L-BFGS-B", options=options).x[0]

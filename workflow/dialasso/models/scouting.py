@@ -20,7 +20,8 @@ def predictor(fitting: Fitting, X: Any) -> Callable[[np.ndarray, np.ndarray], np
     shifted = np.flatnonzero(offsets)
 
     def values(coef: np.ndarray, intercept: np.ndarray) -> np.ndarray:
-        intercept = intercept + coef[:, shifted] @ offsets[shifted]
+        if len(shifted):
+            intercept = intercept + coef[:, shifted] @ offsets[shifted]
         return fitting.outcome.values(matrix.scores(coef).T + intercept, fitting.classes)
 
     return values
