@@ -63,19 +63,22 @@ def lessons(
 
 
 def linear_path(candidates: list[Candidate], encoding: Encoding) -> FittedPath:
-    stacked = sparse.vstack([c.weights for c in candidates], format="csr", dtype=np.float32)
-    used = np.flatnonzero(np.bincount(stacked.indices))
-    about = [
-        c.about
-        | {
-            "selected": int(np.count_nonzero(np.bincount(c.weights.indices))),
-            "intercept": np.ravel(c.intercept).tolist(),
-        }
-        for c in candidates
-    ]
-    return FittedPath(
-        about, considered=stacked.shape[1], terms=encoding.describe(used), weights=stacked[:, used]
-    )
+    height, width = candidates[0].weights.shape
+    about, rows, columns = [], [], []
+    for candidate in candidates:
+        row, column = np.divmod(candidate.weights.places, width or 1)
+        selected = len(column) if height == 1 else int(np.count_nonzero(np.bincount(column)))
+        intercept = np.ravel(candidate.intercept).tolist()
+        about.append(candidate.about | {"selected": selected, "intercept": intercept})
+        rows.append(np.bincount(row, minlength=height))
+        columns.append(column.astype(np.int32))
+    indices, wanted = np.concatenate(columns), np.zeros(width, bool)
+    wanted[indices] = True
+    used, places = np.flatnonzero(wanted), np.cumsum(wanted, dtype=np.int32) - 1
+    values = np.concatenate([candidate.weights.values for candidate in candidates])
+    edges = np.append(0, np.cumsum(rows)).astype(np.int32)
+    stacked = sparse.csr_array((values, places[indices], edges), (len(edges) - 1, len(used)))
+    return FittedPath(about, considered=width, terms=encoding.describe(used), weights=stacked)
 
 
 def fit_rows(
@@ -102,7 +105,7 @@ def fit_rows(
             candidates = list(LEARNERS["chance"].fit(fitting, encoding))
         path = linear_path(candidates, encoding)
         predict = predictor(fitting, encoding.apply(scored))
-        predictions = (predict(c.weights.toarray().astype(float), c.intercept) for c in candidates)
+        predictions = (predict(c.weights.table(), c.intercept) for c in candidates)
     else:
         candidates = list(learner.fit(fitting, **method.settings))
         considered = sum(len(table.keys) for table in columns)
@@ -111,15 +114,15 @@ def fit_rows(
     path = replace(path, classes=fitting.classes, learned=learned, setting=learner.setting)
     if not scored.any():
         return path
-    tested = []
+    tested, dev_rows, test_rows = [], np.flatnonzero(dev[scored]), np.flatnonzero(test[scored])
     for candidate, values in zip(path.candidates, predictions, strict=True):
         values = values.astype(np.float32) if fitting.classes else values
-        if dev.any():
-            candidate["dev_accuracy"] = fitting.dev_accuracy(values[dev[scored]])
-        if dev.any() and learner.probabilities:
-            losses = fitting.dev_losses(values[dev[scored]])
+        if len(dev_rows):
+            candidate["dev_accuracy"] = fitting.dev_accuracy(values.take(dev_rows, axis=0))
+        if len(dev_rows) and learner.probabilities:
+            losses = fitting.dev_losses(values.take(dev_rows, axis=0))
             candidate["dev_loss"], candidate["dev_loss_error"] = fitting.dev_mean(losses)
-        tested.append(values[test[scored]])
+        tested.append(values.take(test_rows, axis=0))
     return replace(path, test_rows=np.flatnonzero(test), probabilities=np.stack(tested))
 
 

@@ -3,13 +3,31 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
-from scipy import sparse
 
 from dialasso.features.table import FeatureTable
 from dialasso.tasks.outcomes import Outcome
+
+
+class Weights(NamedTuple):
+    """Those that are not zero, of (1 or classes) × columns. SciPy's tables are slow to make."""
+
+    shape: tuple[int, ...]
+    places: np.ndarray  # in the flattened table
+    values: np.ndarray  # in single precision, as they are stored
+
+    @classmethod
+    def of(cls, table: np.ndarray) -> "Weights":
+        flat = table.astype(np.float32).ravel()
+        places = np.flatnonzero(flat != 0)
+        return cls(table.shape, places, flat[places])
+
+    def table(self) -> np.ndarray:
+        out = np.zeros(self.shape)
+        out.ravel()[self.places] = self.values
+        return out
 
 
 @dataclass(frozen=True)
@@ -19,7 +37,7 @@ class Candidate:
     # What the cell's table shows of it. `step` counts along one path, from its simplest model,
     # `index` over all paths, and `last` marks the end of a whole path.
     about: dict[str, Any] = field(default_factory=dict)
-    weights: sparse.csr_array = field(default_factory=lambda: sparse.csr_array((0, 0)))
+    weights: Weights = field(default_factory=lambda: Weights.of(np.empty((0, 0))))
     intercept: np.ndarray = field(default_factory=lambda: np.empty(0))
     values: Callable[[np.ndarray], np.ndarray] | None = None
 

@@ -15,18 +15,10 @@ from dialasso.linear.path import Path, StoppedShort, fit_path
 from dialasso.linear.unregularized import fit_unregularized
 from dialasso.models import unweighted
 from dialasso.models.encoding import Encoding
-from dialasso.models.fitting import Candidate, Fitting
+from dialasso.models.fitting import Candidate, Fitting, Weights
 from dialasso.models.scouting import Scout, predictor
 
 SVM_ITERATIONS = 5000
-
-
-def as_rows(weights: np.ndarray) -> sparse.csr_array:
-    """As SciPy would store them, in a fraction of the time that its own conversion takes."""
-    flat = weights.astype(np.float32).ravel()
-    used, width = np.flatnonzero(flat != 0), weights.shape[1]
-    edges = np.searchsorted(used, np.arange(len(weights) + 1) * width)
-    return sparse.csr_array((flat[used], used % width, edges), shape=weights.shape)
 
 
 def along(path: Path, steps: Sequence[int] = (0,)) -> Iterator[Candidate]:
@@ -37,8 +29,7 @@ def along(path: Path, steps: Sequence[int] = (0,)) -> Iterator[Candidate]:
             "gap": None if np.isnan(gap) else float(gap),
             "converged": bool(path.converged[k]) or bool(np.isnan(gap)),
         }
-        weights = as_rows(path.coef(k))
-        yield Candidate(about, weights, path.intercept(k))
+        yield Candidate(about, Weights.of(path.coef(k)), path.intercept(k))
 
 
 def partition(fitting: Fitting, encoding: Encoding, across_classes: bool) -> np.ndarray | None:
@@ -115,7 +106,7 @@ def svm(fitting: Fitting, encoding: Encoding, costs: list[float]) -> Iterator[Ca
         machine.fit(encoding.train, fitting.truth[fitting.train], sample_weight=fitting.weights)
         about = {"step": step, "cost": cost, "converged": bool(machine.n_iter_ < SVM_ITERATIONS)}
         about |= {"index": step, "last": 0 < step == len(costs) - 1}
-        yield Candidate(about, as_rows(machine.coef_), machine.intercept_)
+        yield Candidate(about, Weights.of(machine.coef_), machine.intercept_)
 
 
 def chance(fitting: Fitting, encoding: Encoding) -> Iterator[Candidate]:
@@ -126,7 +117,7 @@ def chance(fitting: Fitting, encoding: Encoding) -> Iterator[Candidate]:
     else:
         shares = np.log(np.bincount(np.unique(truth, return_inverse=True)[1], fitting.weights))
         intercept = np.diff(shares).round(9) if len(shares) == 2 else shares
-    yield Candidate({}, sparse.csr_array((len(intercept), encoding.train.shape[1])), intercept)
+    yield Candidate({}, Weights.of(np.zeros((len(intercept), encoding.train.shape[1]))), intercept)
 
 
 @dataclass(frozen=True)

@@ -55,19 +55,22 @@ def through(
     return lambda rows: fitting.outcome.values(score(rows).reshape(rows.sum(), -1), fitting.classes)
 
 
+def distinct(ordered: np.ndarray) -> np.ndarray:
+    return np.append(ordered[:1], ordered[1:][ordered[1:] != ordered[:-1]])
+
+
 def binned(features: np.ndarray, train: np.ndarray) -> np.ndarray:
     """Each value's bin among the training rows' quantiles, which scikit-learn is slow to find."""
-    columns = []
-    for values, ordered in zip(features.T, np.sort(features[train].T), strict=True):
+    by_feature, columns = features.T.copy(), []
+    for values, ordered in zip(by_feature, np.sort(by_feature[:, train]), strict=True):
         known = ordered[: np.searchsorted(ordered, np.nan)]
-        edges = np.unique(known)
+        edges = distinct(known)
         if len(edges) > BINS:
-            edges = np.unique(known[np.arange(BINS) * len(known) // BINS])
+            edges = distinct(known[np.arange(BINS) * len(known) // BINS])
         if len(edges) + (len(known) < len(ordered)) > 1:
-            columns.append(
-                np.where(np.isnan(values), np.nan, np.searchsorted(edges[1:], values, "right"))
-            )
-    return np.column_stack(columns or [np.zeros(len(features))])
+            bins = (edges[1:, None] <= values).sum(axis=0, dtype=np.uint8)
+            columns.append(np.where(np.isnan(values), np.nan, bins))
+    return np.array(columns or [np.zeros(len(features))], float).T
 
 
 def boosted(fitting: Fitting, features: np.ndarray, depth: int, trees: int | None) -> Candidate:
@@ -89,10 +92,11 @@ def boosted(fitting: Fitting, features: np.ndarray, depth: int, trees: int | Non
         random_state=0,
     )
     equal = weights is None or np.ptp(weights) == 0  # weights slow it down
-    model.fit(features[train], truth[train], sample_weight=None if equal else weights, **stopping)
+    rows = np.asfortranarray(features[train])  # it reads one feature at a time
+    model.fit(rows, truth[train], sample_weight=None if equal else weights, **stopping)
     best = int(np.argmax(model.validation_score_[1:])) + 1 if stopping else model.n_iter_
     stages = model.staged_decision_function if fitting.classes else model.staged_predict
-    values = through(fitting, lambda rows: next(islice(stages(features[rows]), best - 1, None)))
+    values = through(fitting, lambda some: next(islice(stages(features[some]), best - 1, None)))
     step = DEPTHS.index(depth)
     return Candidate({"step": step, "index": step, "depth": depth, "trees": best}, values=values)
 
