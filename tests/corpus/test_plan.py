@@ -11,6 +11,7 @@ import pytest
 
 import dialasso
 from corpus.logs import notes
+from dialasso.corpus.normalize.inside import KEY, owners
 from dialasso.corpus.normalize.values import SHORT, categories
 from dialasso.corpus.plan import ReadPlan
 from dialasso.corpus.read import read_with
@@ -308,3 +309,14 @@ def test_short_and_long_columns_are_cleaned_alike():
     cells = pl.Series([" Café\u00a0", "CAFE\u0301", "Don’t", "ＡＢ", "ΟΔΟΣ", "İ", " ", None])
     long = categories(pl.concat([cells] * SHORT))
     assert categories(cells).to_list() == long.head(len(cells)).to_list()
+
+
+@pytest.mark.parametrize("padding", [0, SHORT])
+def test_few_rows_and_many_find_the_first_turn_with_their_number(padding):
+    turns = pl.DataFrame(
+        {KEY: ["a", "a", "a", "b", "b"], "NUMBER": [1, 2, 2, None, 1], "USER": True}
+    )
+    rows = pl.DataFrame(
+        {KEY: ["b", "a", "b", "c"] + ["a"] * padding, "turn": [1, 2, None, 1] + [1] * padding}
+    )
+    assert owners(rows, turns).to_list() == [4, 1, None, None] + [0] * padding

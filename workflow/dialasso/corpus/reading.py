@@ -102,11 +102,6 @@ class Reading:
         return [column_key(name) for name in ([named] if isinstance(named, str) else named)]
 
 
-def column(name: str) -> pl.Expr:
-    """pl.col would read `*` as every column."""
-    return pl.col(r"^\*$" if name == "*" else name)
-
-
 def data_columns(frame: pl.DataFrame) -> list[str]:
     return [name for name in frame.columns if name == name.lower()]
 

@@ -72,6 +72,11 @@ class Corpus:
     origin: Any = field(default=None, init=False, repr=False, compare=False)
 
 
+def column(name: str) -> pl.Expr:
+    """pl.col would read `*` and `^...$` as patterns."""
+    return pl.col(f"^{pl.escape_regex(name)}$" if name.startswith(("*", "^")) else name)
+
+
 def save_corpus(corpus: Corpus, paths: Mapping[str, FilePath]) -> None:
     about = {
         "version": FORMAT_VERSION,

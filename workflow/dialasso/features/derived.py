@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import polars as pl
 
-from dialasso.corpus.schema import Kind
+from dialasso.corpus.schema import Kind, column
 from dialasso.features.keys import Key, base_key
 
 
@@ -16,11 +16,6 @@ class Feature:
     key: Key
     value: pl.Expr
     sources: tuple[str, ...]
-
-
-def column(name: str) -> pl.Expr:
-    """pl.col would read `*` and `^...$` as patterns."""
-    return pl.col(f"^{pl.escape_regex(name)}$" if name.startswith(("*", "^")) else name)
 
 
 def tokens(text: pl.Expr) -> pl.Expr:

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 import numpy as np
 import polars as pl
 
-from dialasso.corpus.schema import Corpus
-from dialasso.features.derived import Feature, column, column_features, text_features, tokens
+from dialasso.corpus.schema import Corpus, column
+from dialasso.features.derived import Feature, column_features, text_features, tokens
 from dialasso.features.keys import base_key
 from dialasso.features.table import FeatureTable, Wanted, compute, side_by_side
 from dialasso.features.within import hypothesis_features, word_features

@@ -6,8 +6,8 @@ from itertools import pairwise
 import numpy as np
 import polars as pl
 
-from dialasso.corpus.schema import Corpus
-from dialasso.features.derived import Feature, column
+from dialasso.corpus.schema import Corpus, column
+from dialasso.features.derived import Feature
 from dialasso.features.keys import base_key
 from dialasso.features.table import FeatureTable, Wanted
 

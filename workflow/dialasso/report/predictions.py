@@ -6,13 +6,12 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from dialasso.corpus.schema import column_key
+from dialasso.corpus.schema import column, column_key
 from dialasso.errors import InputError, nearest
 from dialasso.evaluation import calibration as calibrations
 from dialasso.evaluation import intervals, statistics
 from dialasso.evaluation.intervals import Mean
 from dialasso.evaluation.statistics import RIGHT, probabilities
-from dialasso.features.derived import column
 from dialasso.report.results import Results, frame
 
 MISTAKES = 10

@@ -16,8 +16,7 @@ from dialasso.corpus.normalize.values import (
     listed,
     matches,
 )
-from dialasso.corpus.reading import column
-from dialasso.corpus.schema import CLOSING, Corpus, column_key
+from dialasso.corpus.schema import CLOSING, Corpus, column, column_key
 from dialasso.errors import InputError, nearest
 from dialasso.settings.labels import YES_NO, Label, LabelRule, seconds_in
 

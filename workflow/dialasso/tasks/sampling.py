@@ -5,9 +5,8 @@ from typing import Any
 
 import polars as pl
 
-from dialasso.corpus.schema import Corpus, column_key
+from dialasso.corpus.schema import Corpus, column, column_key
 from dialasso.errors import InputError, nearest
-from dialasso.features.derived import column
 
 OPEN = pl.col("removed").is_null()
 

@@ -6,8 +6,8 @@ import numpy as np
 import polars as pl
 
 from dialasso.corpus.normalize.values import per_value, texts
-from dialasso.corpus.reading import FILE, ROW, Reading, column, without
-from dialasso.corpus.schema import ACTIONS, column_key
+from dialasso.corpus.reading import FILE, ROW, Reading, without
+from dialasso.corpus.schema import ACTIONS, column, column_key
 from dialasso.errors import InputError
 from dialasso.settings.corpora import ACTION_ROLES, RowSettings
 

@@ -8,8 +8,8 @@ from dialasso.corpus.normalize.roles import KEY, OF_DIALOGUE, ROLES
 from dialasso.corpus.normalize.sequence import first_rows
 from dialasso.corpus.normalize.times import FIRST_DATE
 from dialasso.corpus.normalize.values import comparable
-from dialasso.corpus.reading import FILE, ROW, Reading, column, data_columns, place
-from dialasso.corpus.schema import column_key
+from dialasso.corpus.reading import FILE, ROW, Reading, data_columns, place
+from dialasso.corpus.schema import column, column_key
 from dialasso.errors import InputError
 
 

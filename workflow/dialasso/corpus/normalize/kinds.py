@@ -8,8 +8,8 @@ from dialasso.corpus.normalize.numbers import number_text, numbers, on_scale, wi
 from dialasso.corpus.normalize.times import from_cells, is_time
 from dialasso.corpus.normalize.trained import as_trained, lacking, raw_name
 from dialasso.corpus.normalize.values import TRUTH, as_category, categories, exploded, texts
-from dialasso.corpus.reading import FILE, Reading, UnclearError, column, replaced
-from dialasso.corpus.schema import Kind, column_key
+from dialasso.corpus.reading import FILE, Reading, UnclearError, replaced
+from dialasso.corpus.schema import Kind, column, column_key
 from dialasso.errors import InputError
 from dialasso.settings.corpora import TableSettings
 from dialasso.settings.labels import YES_NO

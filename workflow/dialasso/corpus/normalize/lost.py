@@ -4,7 +4,8 @@ from collections.abc import Sequence
 
 import polars as pl
 
-from dialasso.corpus.reading import Reading, column, data_columns
+from dialasso.corpus.reading import Reading, data_columns
+from dialasso.corpus.schema import column
 
 MIN_LOST = 10
 MAX_VALUES = 100

@@ -8,8 +8,8 @@ from dialasso.corpus.normalize.lost import count_lost
 from dialasso.corpus.normalize.roles import OF_DIALOGUE, missing_column
 from dialasso.corpus.normalize.sequence import first_rows, varying
 from dialasso.corpus.normalize.values import as_words, distinct, listed, per_value
-from dialasso.corpus.reading import FILE, Reading, column, without
-from dialasso.corpus.schema import CLOSING, column_key
+from dialasso.corpus.reading import FILE, Reading, without
+from dialasso.corpus.schema import CLOSING, column, column_key
 from dialasso.errors import InputError
 from dialasso.settings.labels import Values
 

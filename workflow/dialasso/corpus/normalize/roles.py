@@ -16,8 +16,8 @@ from dialasso.corpus.normalize.values import (
     categories,
     distinct,
 )
-from dialasso.corpus.reading import FILE, Reading, column, data_columns, refuse, replaced, without
-from dialasso.corpus.schema import column_key
+from dialasso.corpus.reading import FILE, Reading, data_columns, refuse, replaced, without
+from dialasso.corpus.schema import column, column_key
 from dialasso.errors import InputError, nearest
 from dialasso.settings.corpora import JsonSettings
 

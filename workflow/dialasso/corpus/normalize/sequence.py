@@ -5,7 +5,8 @@ import polars as pl
 
 from dialasso.corpus.normalize.roles import KEY
 from dialasso.corpus.normalize.values import comparable
-from dialasso.corpus.reading import FILE, Reading, column, data_columns, refuse, replaced
+from dialasso.corpus.reading import FILE, Reading, data_columns, refuse, replaced
+from dialasso.corpus.schema import column
 from dialasso.errors import InputError
 from dialasso.settings.labels import seconds_in
 

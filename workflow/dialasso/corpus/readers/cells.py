@@ -11,8 +11,8 @@ from dialasso.corpus.normalize.roles import missing_column
 from dialasso.corpus.normalize.values import as_text
 from dialasso.corpus.readers.documents import DECODER
 from dialasso.corpus.readers.records import flatten, to_frame
-from dialasso.corpus.reading import FILE, ROW, Reading, column, data_columns
-from dialasso.corpus.schema import column_key
+from dialasso.corpus.reading import FILE, ROW, Reading, data_columns
+from dialasso.corpus.schema import column, column_key
 
 
 def decoded(cell: Any, decoder: JSONDecoder = DECODER) -> Any:

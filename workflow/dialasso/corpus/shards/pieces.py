@@ -17,8 +17,8 @@ from dialasso.corpus.normalize.kinds import FEW, MAX_LEVELS
 from dialasso.corpus.normalize.roles import KEY, dialogue_key, with_key
 from dialasso.corpus.readers.cells import joined, unpacked
 from dialasso.corpus.readers.tables import stack
-from dialasso.corpus.reading import FILE, Reading, column, data_columns
-from dialasso.corpus.schema import column_key
+from dialasso.corpus.reading import FILE, Reading, data_columns
+from dialasso.corpus.schema import column, column_key
 from dialasso.corpus.shards.notes import notes_of
 from dialasso.corpus.shards.parts import parts_of
 from dialasso.files import write_json

@@ -16,8 +16,8 @@ from dialasso.corpus.readers.exports.fields import ShapeError, plain
 from dialasso.corpus.readers.exports.sources import Located, unwrapped
 from dialasso.corpus.readers.records import Record, flatten, to_frame
 from dialasso.corpus.readers.streams import OPENERS
-from dialasso.corpus.reading import FILE, ROW, Reading, column, data_columns
-from dialasso.corpus.schema import column_key
+from dialasso.corpus.reading import FILE, ROW, Reading, data_columns
+from dialasso.corpus.schema import column, column_key
 from dialasso.errors import InputError, nearest
 from dialasso.settings.exports import ExportSettings
 from dialasso.settings.labels import seconds_in

@@ -21,8 +21,8 @@ from dialasso.corpus.readers.exports.messages import CONTENT
 from dialasso.corpus.readers.exports.sources import Located, frame_records, path_records
 from dialasso.corpus.readers.records import Record, flatten, to_frame
 from dialasso.corpus.readers.tables import plain_columns, read_table
-from dialasso.corpus.reading import FILE, ROW, Reading, column, data_columns
-from dialasso.corpus.schema import column_key
+from dialasso.corpus.reading import FILE, ROW, Reading, data_columns
+from dialasso.corpus.schema import column, column_key
 from dialasso.errors import InputError
 from dialasso.settings.corpora import RowSettings, TableSettings
 from dialasso.settings.exports import ExportSettings
