@@ -108,6 +108,14 @@ def test_a_path_ends_after_two_rises_that_add_up(slopes, turned):
     assert answers == [False] * (len(slopes) - 1) + [turned]
 
 
+@pytest.mark.parametrize(("slope", "turned"), [(1.2, False), (1.5, True)])
+def test_a_rise_counts_against_the_standard_error_of_the_difference(slope, turned):
+    """From a slope of 0.85, the rise is 0.77 of that error at 1.2, and 1.36 of it at 1.5."""
+    scout = scout_of_a_slope()
+    answers = [scout.enough(np.array([[s]]), np.zeros(1)) for s in (0.85, 1, slope)]
+    assert answers == [False, False, turned]
+
+
 @pytest.mark.parametrize(("rough", "skipped"), [(0.85, False), (0.93, False), (1.3, True)])
 def test_only_a_rough_fit_that_is_clearly_beaten_goes_unfinished(rough, skipped):
     scout = scout_of_a_slope()

@@ -67,6 +67,16 @@ def test_without_caps_outliers_keep_their_values():
         np.testing.assert_allclose(found.toarray(), by_definition(design.terms, rows), atol=1e-9)
 
 
+@pytest.mark.parametrize("step", [0.1, 0.007, 2])
+@pytest.mark.parametrize(("centre", "spread"), [(0, 1), (-60, 3), (1e9, 1e-5), (0, 1e-160), (5, 0)])
+def test_values_beside_each_edge_fall_in_the_cell_that_a_search_finds(centre, spread, step):
+    design = expand(np.random.default_rng(0).normal(centre, spread, (50, 1)), step=step, caps=False)
+    (edges,) = design.edges
+    values = np.r_[edges, np.nextafter(edges, np.inf), np.nextafter(edges, -np.inf), -1e200, 1e200]
+    found = design.transform(values[:, None]).cells[0]
+    np.testing.assert_array_equal(found, np.searchsorted(edges, values, "right"))
+
+
 def test_a_value_on_a_cut_is_not_below_it():
     design = expand(np.random.default_rng(0).normal(size=(500, 1)))
     terms = design.terms

@@ -49,8 +49,9 @@ def lessons(
         block = block_named(name)
         if block.learns:
             own = frame.select(block.rows).to_series().to_numpy()
-            rows = frame.filter(own)
-            truth = outcome.truth(rows["label"].filter(train[own]).drop_nulls())
+            rows = frame if own.all() else frame.filter(own)
+            labels = rows["label"].filter(train[own])
+            truth = outcome.truth(labels.drop_nulls() if labels.has_nulls() else labels)
             weights = outcome.weights(truth)
             weights = np.ones(len(truth)) if weights is None else weights
             targets, names = outcome.targets(truth)

@@ -60,11 +60,11 @@ class Pools(Block):
         history = training[np.unique(examples["row"].to_numpy()[training], return_index=True)[1]]
         part = examples["group"].to_numpy() % PARTS
         for name in pooled_names(examples):
-            cells = examples[f"pool:{name}"]
+            cells = examples[f"pool:{name}"].to_list()
             outcomes = examples[f"outcome:{name}"].cast(pl.Float64).to_numpy()
-            values = cells.drop_nulls().unique().sort()
+            values = sorted(set(cells) - {None})
             code_of, size = {value: k for k, value in enumerate(values)}, len(values) + 1
-            codes = np.array([code_of.get(cell, size - 1) for cell in cells.to_list()], int)
+            codes = np.array([code_of.get(cell, size - 1) for cell in cells], int)
             pool = learn_pool(codes[history], outcomes[history], size)
             found = pool[codes]
             for own in (part == k for k in range(PARTS)):

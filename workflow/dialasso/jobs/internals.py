@@ -82,6 +82,8 @@ def adjust(workflow: Any, cores: int) -> None:
         workflow.resource_settings.cores = cores
     own_locks("snakemake.persistence.file:FilePersistence")
     remember_checksums("snakemake.io:_IOFile")
+    for module in ("snakemake.common", "snakemake.rules"):
+        remember_signatures(module)
     adjust_scheduler("snakemake.scheduling.job_scheduler:JobScheduler")
 
 
@@ -110,6 +112,12 @@ def remember_checksums(file_class: Any) -> None:
         if ordinary and 0 < os.path.getsize(self) <= limit[0]:
             return f"sha256:{remembered_digest(str(self))}"
         return await original(self, *limit, **options)
+
+
+@adjustment("jobs start slowly", "get_function_params")
+def remember_signatures(module: Any) -> None:
+    """Snakemake inspects each function of a rule again for every job."""
+    module.get_function_params = cache(module.get_function_params)
 
 
 @adjustment("jobs start slowly, and a run on SLURM may wait for ever", "schedule")

@@ -12,6 +12,7 @@ import threading
 import time
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from functools import cache
 from importlib.metadata import distributions
 from pathlib import Path
 from typing import Any
@@ -121,8 +122,14 @@ def interrupt(*_: object) -> None:
     raise KeyboardInterrupt
 
 
+@cache
+def installed() -> dict[str, str]:
+    about = (package.metadata for package in distributions())
+    versions = {package["Name"]: package["Version"] for package in about}
+    return dict(sorted(versions.items(), key=lambda item: item[0].lower()))
+
+
 def record_run(plan: Plan) -> None:
-    packages = {package.name: package.version for package in distributions()}
     files = [path for roles in plan.raw.values() for paths in roles.values() for path in paths]
     files += [Path(task.lexicon) for task in plan.study.tasks.values() if task.lexicon]
     files += [Path(task.grammar) for task in plan.study.tasks.values() if task.grammar]
@@ -139,7 +146,7 @@ def record_run(plan: Plan) -> None:
             {key: pool.get(key) for key in ("prefix", "version", "architecture", "num_threads")}
             for pool in threadpool_info()
         ],
-        "packages": dict(sorted(packages.items(), key=lambda item: item[0].lower())),
+        "packages": installed(),
     }
     write_json(f"{plan.root}/run.json", record)
 

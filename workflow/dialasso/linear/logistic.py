@@ -51,9 +51,9 @@ class Logistic:
 
     def evaluate(self, scores: np.ndarray, intercept: np.ndarray) -> Evaluation:
         chances, residuals = np.empty((len(self.classes), scores.shape[1])), np.empty(scores.shape)
-        scratch = np.empty((3, CHUNK))
-        value = _evaluate(self.labels, scores, intercept, chances, residuals, *scratch)
-        return Evaluation(value, chances, residuals)
+        rest, scratch = np.empty(scores.shape[1]), np.empty((3, CHUNK))
+        value = _evaluate(*self.labels[:2], scores, intercept, chances, residuals, rest, *scratch)
+        return Evaluation(value + float(self.shares @ np.log1p(rest)), chances, residuals)
 
     def centre(self, scores: np.ndarray, intercept: np.ndarray) -> Evaluation:
         for _ in range(200):
@@ -105,7 +105,7 @@ class Logistic:
 def _exp(values: np.ndarray) -> None:
     """exp in place for values <= 0, as 2ⁿ·exp(rest). Unlike the C library's, it vectorizes."""
     for index in range(len(values)):
-        value = max(values[index], -700.0)
+        value = -700.0 if values[index] < -700.0 else values[index]
         power = np.int32(value * 1.4426950408889634 - 0.5)
         rest, series = value - power * 0.6931471805599453, 0.0
         for coefficient in TAYLOR:
@@ -115,26 +115,29 @@ def _exp(values: np.ndarray) -> None:
 
 @kernel
 def _evaluate(
-    labels: Labels,
+    all_codes: np.ndarray,
+    all_shares: np.ndarray,
     scores: np.ndarray,
     intercept: np.ndarray,
     probabilities: np.ndarray,
     residuals: np.ndarray,
+    rest: np.ndarray,
     tops: np.ndarray,
     owns: np.ndarray,
     wrongs: np.ndarray,
 ) -> float:
+    """Returns the loss, less the mean of log(1 + `rest`), which NumPy is quicker at."""
     n_classes, n_rows = probabilities.shape
     first, value = n_classes - len(scores), 0.0
     for start in range(0, n_rows, CHUNK):
         rows = slice(start, start + CHUNK)
-        codes, shares = labels.codes[rows], labels.shares[rows]
+        codes, shares = all_codes[rows], all_shares[rows]
         for row in range(len(codes)):
             tops[row], owns[row], wrongs[row] = 0.0 if first else -np.inf, 0.0, 0.0
         for k in range(len(scores)):
             score, shift = scores[k, rows], intercept[k]
             for row in range(len(codes)):
-                tops[row] = max(tops[row], score[row] + shift)
+                tops[row] = score[row] + shift if score[row] + shift > tops[row] else tops[row]
         for k in range(n_classes):
             odds, score = probabilities[k, rows], scores[k - first, rows]
             shift = intercept[k - first]
@@ -147,8 +150,8 @@ def _evaluate(
         # The wrong classes are summed apart, since 1 − p cancels when p is near 1.
         for row in range(len(codes)):
             right = probabilities[codes[row], start + row]
-            others = wrongs[row] if right == 1 else wrongs[row] + right - 1
-            value += shares[row] * (np.log1p(others) - owns[row])
+            rest[start + row] = wrongs[row] if right == 1 else wrongs[row] + right - 1
+            value -= shares[row] * owns[row]
             tops[row] = 1 / (wrongs[row] + right)
         for k in range(n_classes):
             odds, residual = probabilities[k, rows], residuals[k - first, rows]

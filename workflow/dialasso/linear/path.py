@@ -200,12 +200,14 @@ class _Walker:
     def __init__(
         self, regression: Regression, point: Point, stop: Callable[[], bool] | None
     ) -> None:
-        self.regression, self.point, self.stop = regression, point, stop
+        self.regression, self.null, self.point, self.stop = regression, point, point, stop
         self.before, self.start, self.strength = point.weights, point.weights, np.inf
         self.factor = active_set.empty_factor(regression)
         takes = ridge.RidgeDescent.takes(regression)
         self.ridge = ridge.RidgeDescent(regression) if takes else None
         self.screen = screen_for(regression.matrix) if self.factor else None
+        if self.screen:
+            self.screen.remember(point.loss.residuals[0], point.correlations[0])
 
     def solve(self, strength: float, tol: float) -> float:
         """Alternate a descent on a working set with the duality gap over all columns.
@@ -215,6 +217,10 @@ class _Walker:
         regression = self.regression
         if fresh := strength != self.strength:
             self.before, self.start, self.strength = self.start, self.point.weights, strength
+        if self.point is self.null and (gap := regression.gap(self.null, strength)) <= min(
+            tol, 1e-14
+        ):
+            return gap
         for attempt in range(MAX_ROUNDS):
             if self.stop and self.stop():
                 raise KeyboardInterrupt

@@ -39,9 +39,12 @@ class Screen:
             out[doubtful] = columns.correlate(doubtful, residual)
         else:
             out = self.matrix.correlate(residuals)[0]
-            known[self.oldest], self.correlations[self.oldest] = residual, out
-            self.oldest = 1 - self.oldest
+            self.remember(residual, out)
         return out[None]
+
+    def remember(self, residual: np.ndarray, correlations: np.ndarray) -> None:
+        self.residuals[self.oldest], self.correlations[self.oldest] = residual, correlations
+        self.oldest = 1 - self.oldest
 
 
 def screen_for(matrix: Matrix) -> Screen | None:
