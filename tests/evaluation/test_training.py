@@ -116,6 +116,11 @@ def test_a_rise_counts_against_the_standard_error_of_the_difference(slope, turne
     assert answers == [False, False, turned]
 
 
+def test_a_sure_but_tiny_rise_ends_no_path():
+    scout = scout_of_a_slope()
+    assert not any(scout.enough(np.array([[s]]), np.zeros(1)) for s in (-0.1, -0.1001, -0.1002))
+
+
 @pytest.mark.parametrize(("rough", "skipped"), [(0.85, False), (0.93, False), (1.3, True)])
 def test_only_a_rough_fit_that_is_clearly_beaten_goes_unfinished(rough, skipped):
     scout = scout_of_a_slope()

@@ -9,9 +9,9 @@ from dialasso.linear.matrices import as_matrix
 from dialasso.linear.path import Fit
 from dialasso.models.fitting import Fitting
 
-# How far a dev loss must stand over the best one,
-TURNED = 1.0  # to end the path, in standard errors of their difference
-BEATEN = 0.05  # and for a rough fit to go unfinished, in standard errors of the best
+# How far a dev loss must stand over the best one.
+BEATEN = 0.05  # in standard errors of the best: then a rough fit goes unfinished
+TURNED = 1.0  # in standard errors of their difference: then, if it is beaten too, the path ends
 
 
 def predictor(fitting: Fitting, X: Any) -> Callable[[np.ndarray, np.ndarray], np.ndarray]:
@@ -42,8 +42,7 @@ class Scout:
         if len(self.means) >= 3:
             first, second, last = self.means[-3:]
             if last > min(self.means) or 2 * (second - last) < first - second:
-                rough, (best, error) = self.losses(*sketch()), self.fitting.dev_mean(self.best)
-                self.skipped = self.fitting.dev_mean(rough)[0] > best + BEATEN * error
+                self.skipped = self.is_beaten(rough := self.losses(*sketch()))
                 if self.skipped:
                     self.note(rough)
         return self.skipped
@@ -55,7 +54,11 @@ class Scout:
         if len(self.means) < 3 or not self.means[-3] < self.means[-2] < self.means[-1]:
             return False
         rise, error = self.fitting.dev_mean(self.last - self.best)
-        return rise > TURNED * error
+        return rise > TURNED * error and self.is_beaten(self.last)
+
+    def is_beaten(self, losses: np.ndarray) -> bool:
+        best, error = self.fitting.dev_mean(self.best)
+        return self.fitting.dev_mean(losses)[0] > best + BEATEN * error
 
     def losses(self, coef: np.ndarray, intercept: np.ndarray) -> np.ndarray:
         return self.fitting.dev_losses(self.dev(coef, intercept))
