@@ -22,7 +22,7 @@ def learn_pool(codes: np.ndarray, outcomes: np.ndarray, size: int) -> np.ndarray
     overall = outcomes[told].sum() / max(told.sum(), 1)
     chosen, judged = np.bincount(codes, None, size), np.bincount(codes, told, size)
     rate = np.bincount(codes[told], outcomes[told], size) + PRIOR_DIALOGUES * overall
-    pool = np.c_[chosen / max(len(codes), 1), rate / (judged + PRIOR_DIALOGUES)]
+    pool = np.array([chosen / max(len(codes), 1), rate / (judged + PRIOR_DIALOGUES)]).T
     pool[-1] = 0, overall
     return pool
 

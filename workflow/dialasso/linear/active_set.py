@@ -12,7 +12,7 @@ from dialasso.linear.factor import Factor
 from dialasso.linear.regression import Point, Regression
 from dialasso.linear.sparse import Sparse
 
-NEAR = 0.9  # the working set is what would not stay zero at this share of λ
+NEAR = 0.94  # the working set is what would not stay zero at this share of λ
 NEIGHBOURS = 12  # thresholds this few columns apart are nearly one column
 DRIFT = 0.5  # times the largest subgradient: how far a pull may yet rise, for it to stay watched
 MAX_STEPS = 300
@@ -31,7 +31,7 @@ def descend(
     regression: Regression, point: Point, strength: float, tol: float, factor: Factor
 ) -> tuple[np.ndarray, np.ndarray] | None:
     """Better weights and intercept, or None if the support has outgrown the factor."""
-    if np.count_nonzero(point.weights) > len(factor.members):
+    if np.count_nonzero(point.weights != 0) > len(factor.members):
         return None
     descent = _Descent(regression, point, strength, factor)
     for step in range(MAX_STEPS):

@@ -51,9 +51,9 @@ class Logistic:
 
     def evaluate(self, scores: np.ndarray, intercept: np.ndarray) -> Evaluation:
         chances, residuals = np.empty((len(self.classes), scores.shape[1])), np.empty(scores.shape)
-        rest, scratch = np.empty(scores.shape[1]), np.empty((3, CHUNK))
-        value = _evaluate(*self.labels[:2], scores, intercept, chances, residuals, rest, *scratch)
-        return Evaluation(value + float(self.shares @ np.log1p(rest)), chances, residuals)
+        scratch = np.empty((3, CHUNK))
+        value = _evaluate(self.labels, scores, intercept, chances, residuals, *scratch)
+        return Evaluation(value, chances, residuals)
 
     def centre(self, scores: np.ndarray, intercept: np.ndarray) -> Evaluation:
         for _ in range(200):
@@ -115,23 +115,20 @@ def _exp(values: np.ndarray) -> None:
 
 @kernel
 def _evaluate(
-    all_codes: np.ndarray,
-    all_shares: np.ndarray,
+    labels: Labels,
     scores: np.ndarray,
     intercept: np.ndarray,
     probabilities: np.ndarray,
     residuals: np.ndarray,
-    rest: np.ndarray,
     tops: np.ndarray,
     owns: np.ndarray,
     wrongs: np.ndarray,
 ) -> float:
-    """Returns the loss, less the mean of log(1 + `rest`), which NumPy is quicker at."""
     n_classes, n_rows = probabilities.shape
     first, value = n_classes - len(scores), 0.0
     for start in range(0, n_rows, CHUNK):
         rows = slice(start, start + CHUNK)
-        codes, shares = all_codes[rows], all_shares[rows]
+        codes, shares = labels.codes[rows], labels.shares[rows]
         for row in range(len(codes)):
             tops[row], owns[row], wrongs[row] = 0.0 if first else -np.inf, 0.0, 0.0
         for k in range(len(scores)):
@@ -150,8 +147,8 @@ def _evaluate(
         # The wrong classes are summed apart, since 1 − p cancels when p is near 1.
         for row in range(len(codes)):
             right = probabilities[codes[row], start + row]
-            rest[start + row] = wrongs[row] if right == 1 else wrongs[row] + right - 1
-            value -= shares[row] * owns[row]
+            others = wrongs[row] if right == 1 else wrongs[row] + right - 1
+            value += shares[row] * (np.log1p(others) - owns[row])
             tops[row] = 1 / (wrongs[row] + right)
         for k in range(n_classes):
             odds, residual = probabilities[k, rows], residuals[k - first, rows]
