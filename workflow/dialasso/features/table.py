@@ -5,7 +5,7 @@ import re
 from collections.abc import Container, Iterable, Sequence
 from dataclasses import dataclass, replace
 from fnmatch import translate
-from functools import cache, cached_property
+from functools import cache, cached_property, lru_cache
 from typing import Any
 
 import numpy as np
@@ -42,13 +42,6 @@ class FeatureTable:
     def places(self) -> list[str]:
         return list(map(place_of, self.keys))
 
-    @cached_property
-    def described(self) -> pl.DataFrame:
-        """A row for each column: its place and name in English, and its key."""
-        fields = {field: [key[j] for key in self.keys] for j, field in enumerate(Key._fields)}
-        columns = {"place": self.places, "name": self.names} | fields
-        return pl.DataFrame(columns, schema=dict.fromkeys(columns, pl.String))
-
     def take(self, columns: Sequence[int]) -> "FeatureTable":
         return FeatureTable(
             self.values[:, list(columns)],
@@ -80,6 +73,15 @@ class FeatureTable:
         return (
             self.take([j for j in range(len(self.keys)) if j not in columns]) if columns else self
         )
+
+
+@lru_cache(maxsize=2)  # a cell's folds have the same features
+def described(keys: tuple[Key, ...]) -> pl.DataFrame:
+    """A row for each of a table's columns: its place and name in English, and its key."""
+    table = FeatureTable(None, list(keys), [])
+    fields = {field: [key[j] for key in keys] for j, field in enumerate(Key._fields)}
+    columns = {"place": table.places, "name": table.names} | fields
+    return pl.DataFrame(columns, schema=dict.fromkeys(columns, pl.String))
 
 
 def allowed(

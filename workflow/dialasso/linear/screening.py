@@ -22,15 +22,16 @@ class Screen:
         self.matrix, self.lengths, self.oldest = matrix, lengths, 0
         self.residuals = np.zeros((2, matrix.shape[0]))
         self.correlations = np.zeros((2, matrix.shape[1]))
+        self.inverse: np.ndarray = np.zeros((2, 2))  # of the residuals' products
+        self.sizes = np.zeros(2)
         self.most = len(matrix.values) * (MOST_COLUMNS if type(matrix) is Dense else MOST_INPUTS)
 
     def correlate(self, residuals: np.ndarray, level: float) -> np.ndarray:
         """RX for one row R: exact wherever it reaches `level` in size, and below it elsewhere."""
         columns, residual, known = self.matrix.columns, residuals[0], self.residuals
-        products = known @ known.T
-        mix = np.linalg.solve(products * INFLATION + TINY, known @ residual)
+        mix = self.inverse @ (known @ residual)
         remainder = np.linalg.norm(residual - mix @ known)
-        sizes = np.linalg.norm(residual) + np.abs(mix) @ np.sqrt(products.diagonal())
+        sizes = np.linalg.norm(residual) + np.abs(mix) @ self.sizes
         reach = self.lengths * (remainder + ROUNDING * sizes)
         out = mix @ self.correlations
         doubtful = np.flatnonzero(np.abs(out) >= level - reach)
@@ -45,6 +46,9 @@ class Screen:
     def remember(self, residual: np.ndarray, correlations: np.ndarray) -> None:
         self.residuals[self.oldest], self.correlations[self.oldest] = residual, correlations
         self.oldest = 1 - self.oldest
+        products = self.residuals @ self.residuals.T
+        self.inverse = np.linalg.inv(products * INFLATION + TINY)
+        self.sizes = np.sqrt(products.diagonal())
 
 
 def screen_for(matrix: Matrix) -> Screen | None:

@@ -9,7 +9,7 @@ import polars as pl
 from scipy import sparse
 
 from dialasso.features.keys import Key, place_of
-from dialasso.features.table import FeatureTable, side_by_side
+from dialasso.features.table import FeatureTable, described, side_by_side
 from dialasso.linear.expansion import Design, Terms, expand
 from dialasso.models.terms import FORM, evaluate
 
@@ -28,13 +28,13 @@ class Encoding:
     groups: Callable[[], np.ndarray]  # which columns belong together
 
 
-def term_frame(table: FeatureTable, base: np.ndarray, **columns: Any) -> pl.DataFrame:
-    """The terms on the features `base` of `table`; by default, the features as they are."""
+def term_frame(keys: list[Key], base: np.ndarray, **columns: Any) -> pl.DataFrame:
+    """The terms on the features `base` of `keys`; by default, the features as they are."""
     plain = dict(fill=0.0, low=np.nan, high=np.nan, squared=False, cut=np.nan, mean=0.0, scale=1.0)
     frame = {key: np.broadcast_to(value, len(base)) for key, value in (plain | columns).items()}
     for key in ("low", "high"):
         frame[key] = np.where(np.isinf(frame[key]), np.nan, frame[key])
-    return table.described[base].hstack(pl.DataFrame(frame, schema=FORM, nan_to_null=True))
+    return described(tuple(keys))[base].hstack(pl.DataFrame(frame, schema=FORM, nan_to_null=True))
 
 
 def whole_cuts(table: FeatureTable, terms: Terms) -> np.ndarray:
@@ -67,7 +67,7 @@ def expanded(table: FeatureTable, train: np.ndarray, caps: bool) -> Encoding:
     def describe(columns: np.ndarray) -> pl.DataFrame:
         some = terms.take(columns)
         return term_frame(
-            table,
+            table.keys,
             some.base,
             cut=whole_cuts(table, some),
             **{key: getattr(some, key)[some.base] for key in ("fill", "low", "high")},
@@ -113,7 +113,7 @@ def indicators(table: FeatureTable, train: np.ndarray) -> tuple[sparse.csc_array
     indices = np.concatenate([np.empty(0, np.int32), *rows])
     stored = (np.full(len(indices), THRESHOLD_SIZE, np.float32), indices, indptr)
     scale = (1 - 2 * flips) / THRESHOLD_SIZE
-    terms = term_frame(table, base.astype(int), fill=fills, cut=cuts, mean=flips, scale=scale)
+    terms = term_frame(table.keys, base.astype(int), fill=fills, cut=cuts, mean=flips, scale=scale)
     return sparse.csc_array(stored, shape=(len(table.values), len(rows))), terms
 
 
@@ -149,7 +149,7 @@ def terms_among(part: list[Key] | pl.DataFrame, columns: np.ndarray) -> pl.DataF
     if isinstance(part, pl.DataFrame):
         return part[columns]
     keys = [part[j] for j in columns.tolist()]
-    return term_frame(FeatureTable(None, keys, []), np.arange(len(keys)))
+    return term_frame(keys, np.arange(len(keys)))
 
 
 def group_labels(part: list[Key] | pl.DataFrame) -> pl.DataFrame:

@@ -48,7 +48,7 @@ def save_path(path: FittedPath, file: FilePath) -> None:
         np.savez(
             partial,
             about=np.frombuffer(json.dumps(about).encode(), np.uint8),
-            terms=np.frombuffer(path.terms.write_ipc(None).getvalue(), np.uint8),
+            terms=np.frombuffer(path.terms.write_ipc_stream(None).getvalue(), np.uint8),
             test_rows=path.test_rows,
             probabilities=path.probabilities,
             data=path.weights.data,
@@ -59,7 +59,7 @@ def save_path(path: FittedPath, file: FilePath) -> None:
 
 def load_path(file: FilePath) -> FittedPath:
     with np.load(file) as stored:
-        terms = pl.read_ipc(io.BytesIO(stored["terms"].tobytes()))
+        terms = pl.read_ipc_stream(io.BytesIO(stored["terms"].tobytes()))
         parts = stored["data"], stored["indices"], stored["indptr"]
         weights = sparse.csr_array(parts, shape=(len(parts[2]) - 1, terms.height))
         candidates, classes, considered, learned, setting = json.loads(stored["about"].tobytes())
