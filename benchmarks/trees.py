@@ -9,6 +9,7 @@ import subprocess
 import sys
 import time
 import tomllib
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -41,7 +42,19 @@ class Run:
     process: subprocess.Popen | None = None
     seconds: float = 0.0
     peak: int = 0
+    polls: int = 0
+    family: Sequence[psutil.Process] = ()
     cost: Cost | None = None  # once it has ended
+
+    def note_memory(self, pid: int) -> None:
+        """Finding the workers reads all of /proc, on the cores under test, so it is done seldom."""
+        try:
+            if not self.polls % 20:
+                self.family = [first := psutil.Process(pid), *first.children()]
+            self.peak = max(self.peak, sum(p.memory_info().rss for p in self.family))
+            self.polls += 1
+        except psutil.Error:  # one has ended
+            self.polls = 0
 
     def go_on(self, seconds: float) -> None:
         started = time.monotonic()
@@ -50,15 +63,13 @@ class Run:
             with (self.folder / "printed").open("w") as log:
                 where = dict(cwd=self.folder, env=self.env, stdout=log, stderr=log)
                 self.process = subprocess.Popen(self.command, process_group=0, **where)
-        first = psutil.Process(pid := self.process.pid)
+        pid = self.process.pid
         os.killpg(pid, signal.SIGCONT)
         try:
             while not (ended := os.wait4(pid, os.WNOHANG))[0]:
                 if time.monotonic() > started + seconds:
                     break
-                with suppress(psutil.Error):
-                    family = (first, *first.children())
-                    self.peak = max(self.peak, sum(p.memory_info().rss for p in family))
+                self.note_memory(pid)
                 time.sleep(0.1)
         finally:
             # Should this script end here, the system hangs up on the stopped processes.

@@ -18,7 +18,7 @@ model, raw = dialasso.load("results/t/model.json"), pathlib.Path("results/corpor
 first = pl.read_parquet(raw / "dialogues.parquet")["dialogue"][0]
 frames = {p.stem: pl.read_parquet(p).filter(dialogue=first) for p in raw.glob("*.parquet")}
 took = []
-for _ in range(200):
+for _ in range(3000):
     started = time.perf_counter()
     model.predict(**frames)
     took.append(time.perf_counter() - started)
@@ -98,9 +98,9 @@ def live(race: Race, downloads: Path) -> None:
     study = {"corpora": {"c": {"format": "simulated", "domain": "tutor"}}, "tasks": {"t": task}}
     for tree in race.trees.values():
         alone(race.run(tree, study, "live", "results/t/model.json"))
-    for title, tree in race.trees.items():
-        printed = alone(tree.python(tree.home / "live", "-c", LIVE)).printed
-        print(f"{title}: {float(printed.split()[-1]):.1f} ms")
+    runs = [tree.python(tree.home / "live", "-c", LIVE) for tree in race.trees.values()]
+    for title, cost in zip(race.trees, in_turns(runs, [2.0, 1.0]), strict=True):
+        print(f"{title}: {float(cost.printed.split()[-1]):.1f} ms")
 
 
 def main() -> None:
