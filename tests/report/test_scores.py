@@ -34,12 +34,8 @@ class Case:
         return np.hstack([1 - own, own]) if self.classes else own
 
     def result(self, name, stated, features="t2", weights=None, cost=0.5, **summary):
-        predictions = pl.concat(
-            prediction_frame(
-                self.examples, np.arange(4) + 4 * k, k, self.values(stated, k), self.classes
-            )
-            for k in range(3)
-        )
+        tested = {k: (np.arange(4) + 4 * k, self.values(stated, k)) for k in range(3)}
+        predictions = prediction_frame(self.examples, tested, self.classes)
         names = {"features": features, "model": name}
         fold = {"index": 0, "considered": 50, "dev_accuracy": 0.7, "dev_loss": cost}
         fold |= {"path_dev_cost": [cost], "at_grid_end": False, **names}

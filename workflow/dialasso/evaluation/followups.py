@@ -95,7 +95,7 @@ def score_everyone(
 ) -> pl.DataFrame:
     """Each fold's chosen model on all of its speakers' examples, those left by balancing too."""
     usable = pl.col("kept") | pl.col("removed").is_in(["balancing", "not needed as a partner"])
-    everyone, outcome, parts = examples.frame.filter(usable), examples.outcome, []
+    everyone, outcome, parts = examples.frame.filter(usable), examples.outcome, {}
 
     @cache
     def measured(block: str) -> FeatureTable:
@@ -124,6 +124,5 @@ def score_everyone(
         scores = np.vstack(
             [columns @ weights for columns in term_columns(terms, keys, tables, len(rows))]
         )
-        values = outcome.values(scores + choice["intercept"], fitted)
-        parts.append(prediction_frame(everyone, rows, fold, values, outcome.names))
-    return pl.concat(parts).sort("example")
+        parts[fold] = rows, outcome.values(scores + choice["intercept"], fitted)
+    return prediction_frame(everyone, parts, outcome.names)

@@ -1,7 +1,7 @@
 """Choose each fold's candidate from its dev scores, and gather a cell's test predictions."""
 
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from statistics import median_low
 from typing import Any
 
@@ -41,14 +41,17 @@ def worth_refitting(candidates: Candidates) -> Candidates:
 
 
 def prediction_frame(
-    examples: pl.DataFrame, rows: np.ndarray, fold: int, values: np.ndarray, classes: list[str]
+    examples: pl.DataFrame, folds: Mapping[int, tuple[np.ndarray, np.ndarray]], classes: list[str]
 ) -> pl.DataFrame:
+    """`folds` has each fold's test rows and their values."""
+    rows, values = map(np.concatenate, zip(*folds.values(), strict=True))
+    fold = np.repeat(list(folds), [len(own) for own, _ in folds.values()])
     named = examples.select("dialogue", "speaker", "group", "turns", "label")[rows]
     return named.with_columns(
         example=pl.Series(rows, dtype=pl.Int64),
-        fold=pl.lit(fold, pl.Int32),
+        fold=pl.Series(fold, dtype=pl.Int32),
         **outcome_of(classes).columns(values),
-    )
+    ).sort("example")
 
 
 def whole_weights(path: FittedPath, position: int, classes: list[str]) -> pl.DataFrame:
@@ -73,13 +76,12 @@ def select_cell(
 ) -> Result:
     """`paths` are those of folds 0, 1 and so on. `summary` says which cell this is."""
     kept, outcome = examples.kept, examples.outcome
-    folds, predictions, weights = [], [], []
+    folds, predictions, weights = [], {}, []
     for fold, path in enumerate(paths):
         if not path.candidates:
             continue
         best = choose(path.candidates, rule)
-        values = path.probabilities[best]
-        predictions.append(prediction_frame(kept, path.test_rows, fold, values, outcome.names))
+        predictions[fold] = path.test_rows, path.probabilities[best].copy()
         weights.append(
             whole_weights(path, best, outcome.names).with_columns(fold=pl.lit(fold, pl.Int32))
         )
@@ -97,7 +99,7 @@ def select_cell(
                 "path_selected": by_index(path, (c["selected"] for c in path.candidates)),
             }
         )
-    tested = pl.concat(predictions).sort("example") if folds else pl.DataFrame()
+    tested = prediction_frame(kept, predictions, outcome.names) if folds else pl.DataFrame()
     return Result(name, summary | {"folds": folds}, tested, pl.concat(weights or [pl.DataFrame()]))
 
 

@@ -60,11 +60,11 @@ class Pools(Block):
         history = training[np.unique(examples["row"].to_numpy()[training], return_index=True)[1]]
         part = examples["group"].to_numpy() % PARTS
         for name in pooled_names(examples):
-            cells = examples[f"pool:{name}"].to_list()
+            cells = examples[f"pool:{name}"]
             outcomes = examples[f"outcome:{name}"].cast(pl.Float64).to_numpy()
-            values = sorted(set(cells) - {None})
-            code_of, size = {value: k for k, value in enumerate(values)}, len(values) + 1
-            codes = np.array([code_of.get(cell, size - 1) for cell in cells], int)
+            values = sorted(set(cells.unique().to_list()) - {None})
+            codes, size = cells.cast(pl.Enum(values)).to_physical().to_numpy(), len(values) + 1
+            codes = np.fmin(codes, float(len(values))).astype(int)  # an empty cell was NaN
             pool = learn_pool(codes[history], outcomes[history], size)
             found = pool[codes]
             for own in (part == k for k in range(PARTS)):

@@ -36,32 +36,32 @@ class FittedPath:
         rows = 1 if len(self.classes) <= 2 else len(self.classes)
         if self.terms.is_empty():
             return self.terms.with_columns(weights=pl.Series([], dtype=pl.Array(pl.Float32, rows)))
-        weights = self.weights[position * rows : (position + 1) * rows]
-        used = np.unique(weights.indices)
-        stacked = pl.Series(weights[:, used].toarray().T, dtype=pl.Array(pl.Float32, rows))
-        return self.terms[used].with_columns(weights=stacked)
+        weights = self.weights[position * rows : (position + 1) * rows].toarray().T
+        used = np.flatnonzero(weights.any(axis=1))
+        stacked = pl.Series("weights", weights[used], pl.Array(pl.Float32, rows))
+        return self.terms[used].hstack([stacked])
 
 
 def save_path(path: FittedPath, file: FilePath) -> None:
     about = [path.candidates, path.classes, path.considered, path.learned, path.setting]
+    about += [path.test_rows.tolist(), path.weights.indptr.tolist()]  # each array costs a header
     with atomic(file) as partial:
         np.savez(
             partial,
             about=np.frombuffer(json.dumps(about).encode(), np.uint8),
             terms=np.frombuffer(path.terms.write_ipc_stream(None).getvalue(), np.uint8),
-            test_rows=path.test_rows,
             probabilities=path.probabilities,
             data=path.weights.data,
             indices=path.weights.indices,
-            indptr=path.weights.indptr,
         )
 
 
 def load_path(file: FilePath) -> FittedPath:
     with np.load(file) as stored:
         terms = pl.read_ipc_stream(io.BytesIO(stored["terms"].tobytes()))
-        parts = stored["data"], stored["indices"], stored["indptr"]
-        weights = sparse.csr_array(parts, shape=(len(parts[2]) - 1, terms.height))
-        candidates, classes, considered, learned, setting = json.loads(stored["about"].tobytes())
-        tested = stored["test_rows"], stored["probabilities"]
+        *about, test_rows, edges = json.loads(stored["about"].tobytes())
+        parts = stored["data"], stored["indices"], np.array(edges, np.int32)
+        weights = sparse.csr_array(parts, shape=(len(edges) - 1, terms.height))
+        tested = np.array(test_rows, int), stored["probabilities"]
+    candidates, classes, considered, learned, setting = about
     return FittedPath(candidates, classes, considered, learned, setting, *tested, terms, weights)

@@ -38,11 +38,11 @@ def accuracy(results: Results) -> pl.DataFrame:
 def along_path(results: Results, steps: list[int]) -> pl.DataFrame:
     """The test predictions of the cell whose sparsity is shown, at each fold's given step."""
     kept = results.table("examples").filter("kept")
-    parts = [
-        prediction_frame(kept, path.test_rows, fold, path.probabilities[step], results.classes)
+    parts = {
+        fold: (path.test_rows, path.probabilities[step])
         for fold, (path, step) in enumerate(zip(results.paths, steps, strict=False))
-    ]
-    return pl.concat(parts).sort("example")
+    }
+    return prediction_frame(kept, parts, results.classes)
 
 
 def sparsity(results: Results) -> pl.DataFrame:
