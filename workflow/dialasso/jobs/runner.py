@@ -99,4 +99,5 @@ def failure_file(log: str) -> Path:
 
 def write_log(path: str | Path, *lines: str) -> None:
     with suppress(OSError):  # a full disk must not hide the error
+        Path(path).unlink(missing_ok=True)  # ext4 flushes a file that is overwritten
         Path(path).write_text("\n".join([*lines, ""]), encoding="utf-8")

@@ -11,13 +11,16 @@ import warnings
 from contextlib import suppress
 from importlib import import_module
 from pkgutil import resolve_name
-from queue import SimpleQueue
+from queue import Empty, SimpleQueue
 from typing import IO, Any, NamedTuple
 
 from dialasso.errors import InputError
 
 # Imported while the worker has nothing to do, in the order that a study needs them.
-LIBRARIES = ("polars", "scipy.sparse", "numba", "scipy.linalg", "matplotlib.figure")
+LIBRARIES = ("polars", "scipy.sparse", "numba", "scipy.linalg", "sklearn.svm", "matplotlib.figure")
+IDLE_SECONDS = 0.05  # longer than the usual wait between two jobs
+COLLECT_SECONDS = 0.5  # of work between two garbage collections
+NICENESS = 5  # Snakemake goes first, since every worker waits for it
 
 
 class Call(NamedTuple):
@@ -63,23 +66,32 @@ def listen(requests: IO[bytes], calls: SimpleQueue[Call]) -> None:
         os._exit(0)
 
 
+def next_call(calls: SimpleQueue[Call], libraries: list[str]) -> Call:
+    while libraries:
+        with suppress(Empty):
+            return calls.get(timeout=IDLE_SECONDS)
+        with suppress(Exception):  # the job that needs it will say why
+            import_module(libraries.pop(0))
+    return calls.get()
+
+
 def serve(replies: IO[bytes]) -> None:
     calls: SimpleQueue[Call] = SimpleQueue()
     threading.Thread(target=listen, args=(sys.stdin.buffer, calls), daemon=True).start()
     gc.set_threshold(50_000)  # or the collector walks the libraries' objects again and again
-    libraries = list(LIBRARIES)
+    libraries, collected = list(LIBRARIES), 0.0
     while True:
-        while libraries and calls.empty():
-            with suppress(Exception):  # the job that needs it will say why
-                import_module(libraries.pop(0))
-        outcome = run(calls.get())
-        gc.collect()  # a cycle may hold large arrays
-        gc.freeze()  # so that the next collection walks only what the next job made
+        outcome = run(next_call(calls, libraries))
+        if time.process_time() > collected + COLLECT_SECONDS:
+            gc.collect()  # a cycle may hold large arrays
+            gc.freeze()  # so that the next collection walks only what was made since
+            collected = time.process_time()
         pickle.dump(outcome, replies)
         replies.flush()
 
 
 def main() -> None:
+    os.nice(NICENESS)
     replies = os.fdopen(os.dup(1), "wb")
     os.dup2(2, 1)  # what a job prints must not pass for a reply
     try:

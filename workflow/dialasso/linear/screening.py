@@ -11,6 +11,7 @@ from dialasso.linear.matrices import Dense, Matrix
 
 MOST_INPUTS = 0.6  # with a larger share in doubt, a full scan pays by tightening later bounds
 MOST_COLUMNS = 0.25  # the same for an array, whose full scan is quicker for each column
+HOPELESS = 0.65  # a bound that is loose by this share of λ leaves too much in doubt
 ROUNDING = 1e-9
 INFLATION, TINY = 1 + 1e-12 * np.eye(2), 1e-300 * np.eye(2)  # any mix is valid, if it is finite
 
@@ -19,7 +20,7 @@ class Screen:
     """Remembers the last two full scans of a matrix whose columns have the given `lengths`."""
 
     def __init__(self, matrix: Design | Dense, lengths: np.ndarray | float) -> None:
-        self.matrix, self.lengths, self.oldest = matrix, lengths, 0
+        self.matrix, self.lengths, self.usual, self.oldest = matrix, lengths, np.mean(lengths), 0
         self.residuals = np.zeros((2, matrix.shape[0]))
         self.correlations = np.zeros((2, matrix.shape[1]))
         self.inverse: np.ndarray = np.zeros((2, 2))  # of the residuals' products
@@ -32,16 +33,17 @@ class Screen:
         mix = self.inverse @ (known @ residual)
         remainder = np.linalg.norm(residual - mix @ known)
         sizes = np.linalg.norm(residual) + np.abs(mix) @ self.sizes
-        reach = self.lengths * (remainder + ROUNDING * sizes)
-        out = mix @ self.correlations
-        doubtful = np.flatnonzero(np.abs(out) >= level - reach)
-        inputs = columns.base[doubtful]
-        if np.count_nonzero(inputs[1:] != inputs[:-1]) + 1 <= self.most:
-            out[doubtful] = columns.correlate(doubtful, residual)
-        else:
-            out = self.matrix.correlate(residuals)[0]
-            self.remember(residual, out)
-        return out[None]
+        slack = remainder + ROUNDING * sizes
+        if self.usual * slack < HOPELESS * level:
+            out = mix @ self.correlations
+            doubtful = np.flatnonzero(np.abs(out) >= level - self.lengths * slack)
+            inputs = columns.base[doubtful]
+            if np.count_nonzero(inputs[1:] != inputs[:-1]) + 1 <= self.most:
+                out[doubtful] = columns.correlate(doubtful, residual)
+                return out[None]
+        out = self.matrix.correlate(residuals)
+        self.remember(residual, out[0])
+        return out
 
     def remember(self, residual: np.ndarray, correlations: np.ndarray) -> None:
         self.residuals[self.oldest], self.correlations[self.oldest] = residual, correlations
