@@ -9,8 +9,10 @@ from contextlib import suppress
 
 import pytest
 
+from dialasso.commands.main import main
 from dialasso.commands.run import PROFILES, snakemake_arguments
 from dialasso.jobs.summary import summary
+from dialasso.settings.loading import HOME
 from planted import job_logs, logs, quick_task, write_logs, write_study
 
 RUN = [sys.executable, "-c", "from dialasso.commands.main import main; exit(main())", "run"]
@@ -24,6 +26,16 @@ def test_a_bundled_profile_is_found_however_it_is_named(tmp_path, monkeypatch):
     (tmp_path / "slurm" / "config.yaml").touch()
     assert snakemake_arguments(["--profile", "slurm"])[1] == "slurm"
     assert snakemake_arguments(["--workflow-profile", "mine"]).count("--workflow-profile") == 1
+
+
+def test_the_help_names_every_bundled_study(capsys, monkeypatch):
+    monkeypatch.setenv("COLUMNS", "500")
+    with pytest.raises(SystemExit):
+        main(["run", "--help"])
+    said = capsys.readouterr().out
+    studies = [path.stem for path in (HOME / "resources" / "studies").glob("*.yaml")]
+    assert studies
+    assert [name for name in studies if name not in said] == []
 
 
 def test_the_summary_of_a_class_and_of_a_number(tmp_path):

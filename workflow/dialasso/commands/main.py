@@ -31,9 +31,9 @@ def parser() -> argparse.ArgumentParser:
         "run",
         help="run a study",
         usage="dialasso run [STUDY] [snakemake options]",
-        description="Run STUDY: a YAML file, or one of dstc2, betold and star. Without it, run the "
-        "default study on simulated data. Further options, such as --cores 4, --dry-run or "
-        "--profile slurm, go to Snakemake.",
+        description="Run STUDY: a YAML file, or one of betold, casino, dstc2, mathdial, star and "
+        "tau-bench. Without it, run the default study on simulated data. Further options, such as "
+        "--cores 4, --dry-run or --profile slurm, go to Snakemake.",
     )
 
     predict = commands.add_parser("predict", help="score new logs with a model")
