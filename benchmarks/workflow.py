@@ -66,8 +66,11 @@ class Race:
                 for tree in self.trees.values()
             )
             both = old.join(new, on=["features", "model"])
-            same = ((both["accuracy"] - both["accuracy_right"]).abs() < 1e-9).sum()
+            apart = both.filter((pl.col("accuracy") - pl.col("accuracy_right")).abs() > 1e-9)
+            same = both["accuracy"].count() - apart.height
             print(f"{task}: {same} of {old.height} cells have the same accuracy")
+            for cell in apart.select("features", "model", "accuracy", "accuracy_right").rows():
+                print("  {}, {}: {:.5f} in the release and {:.5f} now".format(*cell))
 
 
 def default(race: Race, downloads: Path) -> None:
