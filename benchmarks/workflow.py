@@ -65,12 +65,12 @@ class Race:
                 pl.read_csv(tree.home / "timed/results" / task / "accuracy.csv")
                 for tree in self.trees.values()
             )
-            both = old.join(new, on=["features", "model"])
-            apart = both.filter((pl.col("accuracy") - pl.col("accuracy_right")).abs() > 1e-9)
-            same = both["accuracy"].count() - apart.height
+            both = old.join(new, on=["features", "model"], how="left")
+            apart = both.remove((pl.col("accuracy") - pl.col("accuracy_right")).abs() < 1e-9)
+            same = old.height - apart.height
             print(f"{task}: {same} of {old.height} cells have the same accuracy")
             for cell in apart.select("features", "model", "accuracy", "accuracy_right").rows():
-                print("  {}, {}: {:.5f} in the release and {:.5f} now".format(*cell))
+                print("  {}, {}: {} in the release and {} now".format(*cell))
 
 
 def default(race: Race, downloads: Path) -> None:
