@@ -109,16 +109,21 @@ def data_columns(frame: pl.DataFrame) -> list[str]:
 def without(frame: pl.DataFrame, names: Container[str]) -> pl.DataFrame:
     """Unlike `drop`, this reads no name as a pattern and runs no query."""
     kept = [name for name in frame.columns if name not in names]
-    return frame if len(kept) == frame.width else frame[kept]
+    return frame if len(kept) == frame.width else frame[:, kept]
 
 
 def replaced(frame: pl.DataFrame, values: Mapping[str, pl.Series | pl.Expr]) -> pl.DataFrame:
     """As `with_columns`, but only expressions go through a query, which a live dialogue feels."""
     asked = [value.alias(name) for name, value in values.items() if isinstance(value, pl.Expr)]
-    columns = (frame.with_columns(asked) if asked else frame).to_dict()
-    given = {name: value for name, value in values.items() if isinstance(value, pl.Series)}
-    order = dict.fromkeys([*frame.columns, *values])
-    return pl.DataFrame([given[n].alias(n) if n in given else columns[n] for n in order])
+    order = list(dict.fromkeys([*frame.columns, *values]))
+    frame = frame.with_columns(asked) if asked else frame.clone()
+    places = {name: at for at, name in enumerate(frame.columns)}
+    for name, value in values.items():
+        if isinstance(value, pl.Series) and name in places:
+            frame.replace_column(places[name], value.alias(name))
+        elif isinstance(value, pl.Series):
+            frame.hstack([value.alias(name)], in_place=True)
+    return frame[:, order] if asked else frame
 
 
 def place(frame: pl.DataFrame, faulty: pl.Series) -> str:
@@ -175,4 +180,5 @@ def located(frame: pl.DataFrame, source: str, reading: Reading) -> pl.DataFrame:
     if keys != frame.columns:
         frame = frame.clone()
         frame.columns = keys
-    return frame.with_row_index(ROW, 1).with_columns(pl.lit(source, pl.Categorical).alias(FILE))
+    origin = pl.Series(FILE, [source], pl.Categorical).new_from_index(0, frame.height)
+    return frame.with_row_index(ROW, 1).hstack([origin])

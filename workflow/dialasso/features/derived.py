@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
+from functools import cached_property
 
 import polars as pl
 
@@ -16,6 +17,10 @@ class Feature:
     key: Key
     value: pl.Expr
     sources: tuple[str, ...]
+
+    @cached_property
+    def number(self) -> pl.Expr:
+        return self.value.cast(pl.Float32)
 
 
 def tokens(text: pl.Expr) -> pl.Expr:

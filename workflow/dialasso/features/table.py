@@ -111,7 +111,7 @@ def compute(
     values = np.empty((frame.height, len(chosen)), np.float32)
     if chosen:
         values[:] = frame.select(
-            feature.value.cast(pl.Float32).alias(str(j)) for j, feature in enumerate(chosen)
+            feature.number.alias(str(j)) for j, feature in enumerate(chosen)
         ).to_numpy()
     values[~np.isfinite(values)] = np.nan
     return FeatureTable(values, [f.key for f in chosen], [f.sources for f in chosen])

@@ -1,6 +1,7 @@
 """One row of features per turn. A turn's features read that turn and earlier ones, never later."""
 
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
+from functools import lru_cache
 
 import numpy as np
 import polars as pl
@@ -23,7 +24,7 @@ def overlap(first: pl.Expr, second: pl.Expr) -> pl.Expr:
     return first.list.set_intersection(second).list.len() / first.list.set_union(second).list.len()
 
 
-def phrasing(turns: pl.DataFrame) -> Iterator[Feature]:
+def phrasing(turns: Container[str]) -> Iterator[Feature]:
     for name in WORDS:
         if name not in turns:
             continue
@@ -40,7 +41,7 @@ def phrasing(turns: pl.DataFrame) -> Iterator[Feature]:
         yield Feature(base_key("overlap_with_the_systems_words"), shared, tuple(WORDS))
 
 
-def timing(turns: pl.DataFrame) -> Iterator[Feature]:
+def timing(turns: Container[str]) -> Iterator[Feature]:
     start, end = pl.col("start"), pl.col("end")
     system_end = pl.col("system_end")
     last = "end" if "end" in turns else "start"
@@ -65,6 +66,11 @@ def timing(turns: pl.DataFrame) -> Iterator[Feature]:
     ):
         if all(source in turns for source in feature.sources):
             yield feature
+
+
+@lru_cache  # a live dialogue would spend longer on writing these down than on computing them
+def phrasing_and_timing(columns: frozenset[str]) -> tuple[Feature, ...]:
+    return (*phrasing(columns), *timing(columns))
 
 
 def course(turns: pl.DataFrame, corpus: Corpus) -> Iterator[Feature]:
@@ -98,8 +104,7 @@ def turn_features(corpus: Corpus, wanted: Wanted = None) -> FeatureTable:
     turns = prepare(corpus)
     features = [
         *column_features(turns, corpus.kinds.get("turns", {})),
-        *phrasing(turns),
-        *timing(turns),
+        *phrasing_and_timing(frozenset(turns.columns)),
         *course(turns, corpus),
     ]
     return side_by_side(

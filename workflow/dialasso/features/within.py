@@ -1,6 +1,7 @@
 """Turn features that sum up the rows inside a turn: its words and its recogniser's hypotheses."""
 
 from collections.abc import Iterable, Iterator
+from functools import lru_cache
 from itertools import pairwise
 
 import numpy as np
@@ -15,25 +16,26 @@ KEY = ["dialogue", "turn"]
 MODEL_READING = "adult_"
 BATCH_ROWS = 500_000
 AS_WRITTEN = pl.QueryOptFlags.none()
+SAME_TURN = pl.all_horizontal(pl.col(name) == pl.col(name).shift() for name in KEY)
+PAUSE = pl.when(SAME_TURN).then(pl.col("start") - pl.col("end").shift())
+Names = frozenset[str]
 
 
-def word_statistics(corpus: Corpus) -> Iterator[Feature]:
-    words = corpus.words
-    numbers = [name for name, kind in corpus.kinds.get("words", {}).items() if kind == "number"]
+def word_statistics(turns: Names, words: Names, numbers: Names, flags: Names) -> Iterator[Feature]:
+    """From the two tables' columns, and those of the words that hold numbers or truth values."""
     measures = {name: (column(name), [name]) for name in sorted(numbers)}
     if "start" in words and "end" in words:
         start, end, times = pl.col("start"), pl.col("end"), ["start", "end"]
         measures["duration"] = (end - start, times)
         measures["pause"] = (pl.col("PAUSE"), times)
-        if not {"text", *times} <= set(corpus.turns.columns):
+        if not {"text", *times} <= turns:
             rate = 60 * pl.len() / (end.max() - start.min())
             yield Feature(base_key("words_per_minute"), rate, tuple(times))
-    if "word" in words and "text" not in corpus.turns:
+    if "word" in words and "text" not in turns:
         word = pl.col("word").str.to_lowercase()
         measures["length"] = (word.str.len_chars(), ["word"])
         yield Feature(base_key("words"), pl.len(), ("word",))
         yield Feature(base_key("word_types"), word.n_unique(), ("word",))
-    flags = {name for name, dtype in words.schema.items() if dtype == pl.Boolean}
     for name, (value, sources) in measures.items():
         if name in flags:
             yield Feature(base_key("share_of_words", name), value.mean(), tuple(sources))
@@ -52,6 +54,11 @@ def word_statistics(corpus: Corpus) -> Iterator[Feature]:
                 "highest": value.max(),
             }.items():
                 yield Feature(base_key(f"{statistic}_word", name), summary, tuple(sources))
+
+
+@lru_cache  # a live dialogue would spend longer on writing these down than on computing them
+def of_words(*columns: Names) -> tuple[Feature, ...]:
+    return tuple(word_statistics(*columns))
 
 
 def confidence_statistics() -> Iterator[Feature]:
@@ -73,8 +80,7 @@ def batches(rows: pl.DataFrame) -> Iterator[pl.DataFrame]:
     """Slices that end where a turn does, since summing up takes many times the rows' memory."""
     edges = [0, rows.height]
     if rows.height > BATCH_ROWS:
-        changes = pl.any_horizontal(pl.col(KEY) != pl.col(KEY).shift())
-        starts = rows.select(changes).to_series().arg_true().to_numpy()
+        starts = rows.select(~SAME_TURN).to_series().arg_true().to_numpy()
         edges[1:1] = starts[np.flatnonzero(np.diff(starts // BATCH_ROWS, prepend=0))].tolist()
     return (rows[start:end] for start, end in pairwise(edges))
 
@@ -92,7 +98,7 @@ def per_turn(
     ]
     values = np.full((corpus.turns.height, len(chosen)), np.nan, np.float32)
     if chosen:
-        summaries = {str(j): f.value.cast(pl.Float32) for j, f in enumerate(chosen)}
+        summaries = {str(j): f.number for j, f in enumerate(chosen)}
         alone = corpus.turns["turn"][-1] == corpus.turns.height - 1
         turns = None if alone else corpus.turns[KEY].with_row_index("ROW").lazy()
         for batch in batches(rows):
@@ -103,17 +109,19 @@ def per_turn(
             else:
                 summed = lazy.group_by(KEY).agg(**summaries).join(turns, on=KEY)
             found = summed.collect(engine="in-memory", optimizations=AS_WRITTEN)
-            values[found["ROW"].to_numpy()] = found[list(summaries)].to_numpy()
+            values[found["ROW"].to_numpy()] = found[:, list(summaries)].to_numpy()
         values[~np.isfinite(values)] = np.nan
     return FeatureTable(values, [f.key for f in chosen], [f.sources for f in chosen])
 
 
 def word_features(corpus: Corpus, wanted: Wanted) -> FeatureTable:
-    shared = {}
-    if "start" in corpus.words and "end" in corpus.words:  # a shift within each group is slow
-        same_turn = pl.all_horizontal(pl.col(KEY) == pl.col(KEY).shift())
-        shared["PAUSE"] = pl.when(same_turn).then(pl.col("start") - pl.col("end").shift())
-    return per_turn(corpus, corpus.words, word_statistics(corpus), wanted, **shared)
+    words = corpus.words
+    numbers = [name for name, kind in corpus.kinds.get("words", {}).items() if kind == "number"]
+    flags = [name for name, dtype in words.schema.items() if dtype == pl.Boolean]
+    features = of_words(*map(frozenset, (corpus.turns.columns, words.columns, numbers, flags)))
+    # A shift within each group is slow, so the pauses are found beforehand.
+    shared = {"PAUSE": PAUSE} if "start" in words and "end" in words else {}
+    return per_turn(corpus, words, features, wanted, **shared)
 
 
 def hypothesis_features(corpus: Corpus, wanted: Wanted) -> FeatureTable:

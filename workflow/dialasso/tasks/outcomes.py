@@ -56,7 +56,8 @@ class Classes:
 
     def columns(self, values: np.ndarray) -> dict[str, Any]:
         chances = {f"probability_{name}": values[:, j] for j, name in enumerate(self.names)}
-        return {"predicted": pl.Series(self.names)[values.argmax(axis=1)]} | chances
+        predicted = [self.names[j] for j in values.argmax(axis=1).tolist()]
+        return {"predicted": pl.Series(values=predicted, dtype=pl.String)} | chances
 
 
 class Number:

@@ -131,7 +131,7 @@ def turns_and_dialogues(
 
 
 def stored(frame: pl.DataFrame, *first: str) -> pl.DataFrame:
-    return frame[[*first, *(name for name in data_columns(frame) if name not in first)]]
+    return frame[:, [*first, *(name for name in data_columns(frame) if name not in first)]]
 
 
 def assemble(raw: dict[str, pl.DataFrame], reading: Reading) -> Corpus:

@@ -8,7 +8,7 @@ from dialasso.corpus.normalize.roles import KEY, OF_DIALOGUE, ROLES
 from dialasso.corpus.normalize.sequence import first_rows
 from dialasso.corpus.normalize.times import FIRST_DATE
 from dialasso.corpus.normalize.values import comparable
-from dialasso.corpus.reading import FILE, ROW, Reading, data_columns, place
+from dialasso.corpus.reading import FILE, ROW, Reading, data_columns, place, replaced
 from dialasso.corpus.schema import column, column_key
 from dialasso.errors import InputError
 
@@ -31,7 +31,10 @@ def spread_outcomes(rows: pl.DataFrame, reading: Reading) -> pl.DataFrame:
 
 
 def from_turns(turns: pl.DataFrame, repeated: list[str], reading: Reading) -> pl.DataFrame:
-    first = turns[[KEY, FILE, ROW, "dialogue", *repeated]][np.flatnonzero(first_rows(turns))]
+    begin, first = (
+        np.flatnonzero(first_rows(turns)),
+        turns[:, [KEY, FILE, ROW, "dialogue", *repeated]],
+    )
     values = [pl.col(name).drop_nulls().first() for name in OF_DIALOGUE if name in turns]
     dated = [name for name in ("start", "START", "END") if name in turns]
     dated = [name for name in dated if (turns[name].max() or 0) > FIRST_DATE]  # type: ignore[operator]
@@ -46,9 +49,9 @@ def from_turns(turns: pl.DataFrame, repeated: list[str], reading: Reading) -> pl
             "Dialogues with several speakers, each given to its first (if ids repeat between "
             "speakers, list both columns under `columns.dialogue`)",
         )
-    if first.height == 1:  # Grouping takes longer than all else that a live dialogue needs here.
-        return first.hstack(turns.select(values).get_columns())
-    return first.hstack(
+    if len(begin) == 1:  # Grouping takes longer than all else that a live dialogue needs here.
+        return first.head(1).hstack(turns.select(values).get_columns())
+    return first[begin].hstack(
         turns.group_by("dialogue", maintain_order=True).agg(values).get_columns()[1:]
     )
 
@@ -82,14 +85,11 @@ def add_listed(dialogues: pl.DataFrame, listed: pl.DataFrame, reading: Reading) 
         lacking = f"Dialogues that {listed[FILE][0]} lacks, kept with empty columns"
         listed = dialogues[[KEY]].join(listed, on=KEY, how="left", maintain_order="left")
         reading.note(listed[ROW].null_count(), lacking)
-    return dialogues.with_columns(
-        values.zip_with(values.is_not_null(), dialogues[values.name])
-        if values.null_count()
-        and values.name in dialogues
-        and values.name in (FILE, ROW, *ROLES["dialogues"])
-        else values
-        for values in listed.get_columns()
-    )
+    columns = listed.to_dict()
+    for name in (FILE, ROW, *ROLES["dialogues"]):
+        if name in columns and name in dialogues and (values := columns[name]).null_count():
+            columns[name] = values.zip_with(values.is_not_null(), dialogues[name])
+    return replaced(dialogues, columns)
 
 
 def with_speakers(dialogues: pl.DataFrame, reading: Reading) -> pl.DataFrame:

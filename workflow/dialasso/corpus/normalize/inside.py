@@ -78,13 +78,14 @@ def attach(
             "refer. Name it as `columns: {turn: ...}`."
         )
     kept = [name for name in rows.columns if name not in (KEY, "turn", *aliases)]
-    rows = rows[kept].hstack([owners(rows, turns)])
+    rows = rows[:, kept].hstack([owners(rows, turns)])
     if not rows["AT"].count():
         raise InputError(
             f"No row of the {table} has the dialogue and turn of a row of {turns[FILE][0]}. "
             "Use the same ids and turn numbers in both."
         )
-    rows = reading.keep(rows, rows["AT"].is_not_null(), f"{table} that belong to no turn")
+    if rows["AT"].null_count():
+        rows = reading.keep(rows, rows["AT"].is_not_null(), f"{table} that belong to no turn")
     order = {"words": "start", "hypotheses": "rank", "arcs": "slot"}[table]
     if table != "words":
         rows = log_scores(rows, table, reading)
@@ -96,7 +97,7 @@ def attach(
         within = within.forward_fill().fill_null(0)
     if not ascending(rows["AT"].to_numpy(), within.to_numpy()):
         rows = rows.sort("AT", within, maintain_order=True)
-    rows = rows.hstack(turns[["dialogue", "turn"]][rows["AT"]])
+    rows = rows.hstack(turns[rows["AT"], ["dialogue", "turn"]])
     if table == "hypotheses":
         rank = pl.int_range(pl.len(), dtype=pl.Int32).over("AT")
         return rows.with_columns(pl.col("text").fill_null(""), rank=rank)

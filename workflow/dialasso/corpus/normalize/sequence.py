@@ -4,7 +4,7 @@ import numpy as np
 import polars as pl
 
 from dialasso.corpus.normalize.roles import KEY
-from dialasso.corpus.normalize.values import comparable
+from dialasso.corpus.normalize.values import comparable, count_distinct
 from dialasso.corpus.reading import FILE, Reading, data_columns, refuse, replaced
 from dialasso.corpus.schema import column
 from dialasso.errors import InputError
@@ -33,7 +33,7 @@ def rising(values: pl.Series) -> bool:
 def in_order(rows: pl.DataFrame, reading: Reading) -> pl.DataFrame:
     """Dialogues as they first appear; within one by turn, else by time, else as in the file."""
     by = "turn" if "turn" in rows else "start"
-    if rows[KEY].n_unique() == 1 and (by not in rows or rising(rows[by])):
+    if count_distinct(rows[KEY]) == 1 and (by not in rows or rising(rows[by])):
         return rows
     order = {"FIRST": pl.col("AT").min().over(KEY)}
     if "turn" in rows:
@@ -55,7 +55,7 @@ def in_order(rows: pl.DataFrame, reading: Reading) -> pl.DataFrame:
 
 def without_repeats(rows: pl.DataFrame, reading: Reading) -> pl.DataFrame:
     order = next((name for name in ("turn", "start") if name in rows), None)
-    if order is None or rows[order].n_unique() == rows.height:
+    if order is None or count_distinct(rows[order]) == rows.height:
         return rows
     tied = ~begins(KEY) & ~begins(order)
     if not rows.select(tied.any()).item():
@@ -84,7 +84,7 @@ def is_open(last: pl.Expr, within: str) -> pl.Expr:
 
 def cut_dialogues(rows: pl.DataFrame, reading: Reading) -> pl.DataFrame:
     """Add `dialogue`, and `open` where the settings say how long a dialogue may pause."""
-    gap, dialogue = reading.settings.idle_gap, pl.col(KEY)
+    gap = reading.settings.idle_gap
     within = reading.settings.open_within or gap
     if within and "start" not in rows:
         raise InputError(
@@ -93,8 +93,9 @@ def cut_dialogues(rows: pl.DataFrame, reading: Reading) -> pl.DataFrame:
     if gap:
         before = last_time(rows).cum_max().forward_fill().shift()
         piece = (pl.col("start") - before > seconds_in(gap)).fill_null(False).cum_sum() + 1
-        dialogue = pl.format("{}#{}", KEY, piece.over(KEY))
-    rows = rows.with_columns(dialogue=dialogue)
+        rows = rows.with_columns(dialogue=pl.format("{}#{}", KEY, piece.over(KEY)))
+    else:
+        rows = replaced(rows, {"dialogue": rows[KEY]})
     if within and "open" not in rows and reading.plan is None:
         reading.last_times.append(rows.group_by("dialogue").agg(LAST=last_time(rows).max()))
         rows = rows.with_columns(open=is_open(last_time(rows).max().over("dialogue"), within))
@@ -119,12 +120,16 @@ def varying(rows: pl.DataFrame, names: list[str]) -> list[str]:
 
 def without_dialogue_times(rows: pl.DataFrame, reading: Reading) -> pl.DataFrame:
     """A time that every row of a dialogue repeats is no turn's. It goes on as START or END."""
-    count = rows["dialogue"].n_unique()
+    count = count_distinct(rows["dialogue"])
     for role in ("start", "end"):
         name = reading.roles["turns"][role]
         if not name or role not in rows:
             continue
-        few = rows.height >= 1.5 * count and rows[role].count() and rows[role].n_unique() <= count
+        few = (
+            rows.height >= 1.5 * count
+            and rows[role].count()
+            and count_distinct(rows[role]) <= count
+        )
         repeated = few and not varying(rows, [role])
         moved = reading.form(name).of_dialogue if reading.plan else bool(repeated)
         if moved:

@@ -52,6 +52,11 @@ def distinct(values: pl.Series) -> set[Any]:
     return set((values if len(values) < SHORT else values.unique()).to_list()) - {None}
 
 
+def count_distinct(values: pl.Series) -> int:
+    """Null is a value too."""
+    return len(set(values.to_list())) if len(values) < SHORT else values.n_unique()
+
+
 def per_value(values: pl.Series, function: Callable[[Any], Any], dtype: Any) -> pl.Series:
     """Apply a function once to each value of a column that has few. Null stays null."""
     found = {value: function(value) for value in distinct(values)}

@@ -11,7 +11,7 @@ from dialasso.corpus.normalize.roles import missing_column
 from dialasso.corpus.normalize.values import as_text
 from dialasso.corpus.readers.documents import DECODER
 from dialasso.corpus.readers.records import flatten, to_frame
-from dialasso.corpus.reading import FILE, ROW, Reading, data_columns
+from dialasso.corpus.reading import FILE, ROW, Reading, data_columns, without
 from dialasso.corpus.schema import column, column_key
 
 
@@ -72,4 +72,4 @@ def joined(frame: pl.DataFrame, reading: Reading) -> pl.DataFrame:
     if others and (present := [name for name in (text, *others) if name in frame]):
         merged = pl.coalesce(as_text(column(name), frame[name].dtype) for name in present)
         frame = frame.with_columns(merged.alias(text))
-    return frame[[name for name in frame.columns if name not in others]]
+    return without(frame, others)
