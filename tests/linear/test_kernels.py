@@ -6,6 +6,7 @@ import sys
 import numpy as np
 import pytest
 from scipy import sparse
+from scipy.special import entr
 
 from dialasso.linear import conjugate, ridge
 from dialasso.linear.bits import Packed
@@ -100,3 +101,22 @@ def test_moves_that_all_classes_share_leave_the_probabilities_alone():
         track.attempt(1.0)
         track.accept()
     np.testing.assert_allclose(track.chances, at.predictions, atol=1e-4)
+
+
+@pytest.mark.parametrize("n_classes", [2, 5])
+@pytest.mark.parametrize("margin", [0, 1e-9, 0.3, 2, 30, 300])
+def test_the_loss_and_its_dual_keep_double_precision(n_classes, margin):
+    rng = np.random.default_rng(0)
+    y = np.arange(700) % n_classes
+    own = np.arange(n_classes)[:, None] == y
+    scores = margin * (own + rng.uniform(-0.6, 0.6, own.shape) * (margin < 30))
+    loss = read_loss("logistic", y, None, len(y))
+    given = np.diff(scores, axis=0) if n_classes == 2 else scores
+    at = loss.evaluate(given, np.zeros(len(given)))
+    odds = np.exp(scores - scores[y, np.arange(len(y))]) * ~own
+    assert at.value == pytest.approx(np.log1p(odds.sum(axis=0)).mean(), rel=1e-13, abs=0)
+    for shrink in (1.0, 0.4):
+        others = shrink * odds / (1 + odds.sum(axis=0))
+        wrong = others.sum(axis=0)
+        nats = entr(others).sum(axis=0) - (1 - wrong) * np.log1p(-wrong)
+        assert loss.dual(at, shrink) == pytest.approx(nats.mean(), rel=1e-13, abs=0)

@@ -45,7 +45,9 @@ def test_a_test_account_and_telling_lengths_are_warned_of():
 
 
 @pytest.mark.filterwarnings("ignore:.*stopped short")
-def test_a_narrow_grid_and_an_unreachable_tolerance_are_warned_of():
+def test_a_narrow_grid_and_an_unreachable_tolerance_are_warned_of(monkeypatch):
+    monkeypatch.setattr("dialasso.linear.path.MAX_ROUNDS", 1)  # or the gap may round to 0
+    monkeypatch.setattr("dialasso.linear.active_set.MAX_STEPS", 2)
     keys = {"min_ratio": 0.8, "tolerance": 1e-300, "lambdas": 2, "report": {"top": 0, "early": []}}
     results = results_of(corpus_of(*logs(speakers=15)), **keys)
     assert {"grid", "tolerance"} <= set(table_of("warnings", results)["kind"])

@@ -63,7 +63,7 @@ def lessons(
     return columns, {name: facts for name, facts in learned.items() if facts}
 
 
-def linear_path(candidates: list[Candidate], encoding: Encoding) -> FittedPath:
+def linear_path(candidates: list[Candidate], encoding: Encoding, named: bool) -> FittedPath:
     height, width = candidates[0].weights.shape
     about, rows, columns = [], [], []
     for candidate in candidates:
@@ -73,6 +73,8 @@ def linear_path(candidates: list[Candidate], encoding: Encoding) -> FittedPath:
         about.append(candidate.about | {"selected": selected, "intercept": intercept})
         rows.append(np.bincount(row, minlength=height))
         columns.append(column.astype(np.int32))
+    if not named:
+        return FittedPath(about, considered=width)
     indices, wanted = np.concatenate(columns), np.zeros(width, bool)
     wanted[indices] = True
     used, places = np.flatnonzero(wanted), np.cumsum(wanted, dtype=np.int32) - 1
@@ -88,8 +90,12 @@ def fit_rows(
     roles: Roles,
     method: Method,
     wanted: list[dict[str, Any]] | None = None,
+    named: bool = True,
 ) -> FittedPath:
-    """`roles` covers all candidates for examples, since blocks also learn from those not kept."""
+    """`roles` covers all candidates for examples, since blocks also learn from those not kept.
+
+    A path that is not `named` has its candidates' scores, but no terms or weights.
+    """
     kept, outcome = examples.frame["kept"].to_numpy(), examples.outcome
     train, dev, test = roles.train[kept], roles.dev[kept], roles.test[kept]
     truth, learner = outcome.truth(examples.frame["label"].filter(kept)), LEARNERS[method.model]
@@ -104,7 +110,7 @@ def fit_rows(
             candidates = list(learner.fit(fitting, encoding, **method.settings))
         else:
             candidates = list(LEARNERS["chance"].fit(fitting, encoding))
-        path = linear_path(candidates, encoding)
+        path = linear_path(candidates, encoding, named)
         predict = predictor(fitting, encoding.apply(scored))
         predictions = (predict(c.weights.table(), c.intercept) for c in candidates)
     else:
@@ -141,7 +147,8 @@ def fit_fold(
     if not method.refit or share:
         return fit_rows(examples, tables, roles, method)
     nothing = np.zeros_like(roles.dev)
-    choosing = fit_rows(examples, tables, replace(roles, test=nothing), method).candidates
+    untested = replace(roles, test=nothing)
+    choosing = fit_rows(examples, tables, untested, method, named=False).candidates
     wanted = choosing if method.whole else worth_refitting(choosing)
     both = Roles(roles.train | roles.dev, nothing, roles.test)
     tested = fit_rows(examples, tables, both, method, wanted if "step" in wanted[0] else None)

@@ -73,10 +73,11 @@ def _multiply(
                 value = values[base, row]
                 out[row] += weight * ((value * value if square else value) - centre)
         if stepped and (index + 1 == len(columns) or bases[columns[index + 1]] != base):
+            height, own = 0.0, cells[base]
             for cell in range(n_cells):
-                steps[cell + 1] += steps[cell]
-            for row in range(len(out)):
-                out[row] += steps[cells[base, row]]
+                steps[cell] = height = height + steps[cell]
+            for row in range(np.uint64(len(out))):
+                out[row] += steps[own[row]]
             for cell in range(len(steps)):
                 steps[cell] = 0
             stepped = False
@@ -101,10 +102,11 @@ def _correlate(
         centre, base, product = mean[term], bases[term], 0.0
         if runs[term, 1]:
             if summed != base:
-                summed, running = base, 0.0
+                summed, running, own = base, 0.0, cells[base]
                 for block in range(n_rows >> 2):
                     for k in range(4):
-                        sums[k, cells[base, 4 * block + k]] += residual[4 * block + k]
+                        at = np.uint64(4 * block + k)
+                        sums[k, own[at]] += residual[at]
                 for row in range(n_rows & -4, n_rows):
                     sums[0, cells[base, row]] += residual[row]
                 for cell in range(n_cells):

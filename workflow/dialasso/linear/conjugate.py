@@ -55,8 +55,8 @@ def descend(
         else:
             if last_downhill is not None:  # Hestenes and Stiefel's conjugate direction
                 bent = move @ last_downhill - along
-                turn = direction @ downhill - direction @ last_downhill
-                if bent > 0 and turn > 0 and direction @ downhill + turn / bent * along > 0:
+                turn = left - direction @ last_downhill
+                if bent > 0 and turn > 0 and left + turn / bent * along > 0:
                     direction += turn / bent * move
             last_downhill = downhill
         shift = working.scores(direction, track.change)

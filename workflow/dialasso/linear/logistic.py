@@ -4,7 +4,6 @@ Scores are classes × rows. With two classes there is one row of them: the log-o
 """
 
 from dataclasses import dataclass
-from functools import cached_property
 from math import factorial
 from typing import NamedTuple
 
@@ -16,6 +15,8 @@ from dialasso.linear.softmax import SoftmaxTrack
 
 CHUNK = 256  # rows that stay in cache through all the passes of a softmax
 TAYLOR = np.array([1 / factorial(power) for power in range(12, -1, -1)])
+ARTANH = 2 / np.arange(21, 0, -2)  # twice its series, in powers of x²
+ROOT_HALF = np.sqrt(0.5).view(np.int64)
 
 
 class Labels(NamedTuple):
@@ -72,17 +73,7 @@ class Logistic:
 
     def dual(self, at: Evaluation, shrink: float) -> float:
         """The entropy of the probabilities, each moved towards its label by `shrink`."""
-        others = at.predictions.take(self.wrong_classes)
-        others *= shrink
-        wrong = np.minimum(others.sum(axis=0), 1 - 1e-16)
-        nats = (others * np.log(others + 1e-300)).sum(axis=0) + (1 - wrong) * np.log1p(-wrong)
-        return -(self.shares @ nats)
-
-    @cached_property
-    def wrong_classes(self) -> np.ndarray:
-        """The places, in a table of classes × rows, of all but each row's own class."""
-        codes, classes = self.labels.codes, np.arange(len(self.classes) - 1)[:, None]
-        return (classes + (classes >= codes)) * len(codes) + np.arange(len(codes))
+        return _entropy(self.labels, at.predictions, shrink, np.zeros(len(self.shares)))
 
     def masses(self, at: Evaluation) -> np.ndarray:
         chances = at.predictions[-len(at.residuals) :]
@@ -111,6 +102,32 @@ def _exp(values: np.ndarray) -> None:
         for coefficient in TAYLOR:
             series = series * rest + coefficient
         values[index] = series * np.int64((np.int64(power) + 1023) << 52).view(np.float64)
+
+
+@kernel
+def _log(value: float, excess: float) -> float:
+    """As n·log 2 + 2·artanh(x), to vectorize. `excess` is `value` − 1 before that was rounded."""
+    bits = np.float64(value).view(np.int64)
+    power = np.int32((bits - ROOT_HALF) >> 52)
+    rest = np.int64(bits - (np.int64(power) << 52)).view(np.float64) - 1 if power else excess
+    x, series = rest / (2 + rest), 0.0
+    for coefficient in ARTANH:
+        series = series * (x * x) + coefficient
+    return x * series + power * 0.6931471805599453
+
+
+@kernel
+def _entropy(labels: Labels, probabilities: np.ndarray, shrink: float, wrongs: np.ndarray) -> float:
+    codes, shares, nats = labels.codes, labels.shares, 0.0
+    for k in range(len(probabilities)):
+        for row in range(len(codes)):
+            chance = shrink * probabilities[k, row] * (codes[row] != k)
+            wrongs[row] += chance
+            nats -= shares[row] * chance * _log(chance + 1e-300, chance - 1)
+    for row in range(len(codes)):
+        wrong = 1 - 1e-16 if wrongs[row] > 1 - 1e-16 else wrongs[row]
+        nats -= shares[row] * (1 - wrong) * _log(1 - wrong, -wrong)
+    return nats
 
 
 @kernel
@@ -144,7 +161,8 @@ def _evaluate(
             _exp(odds)
             for row in range(len(codes)):
                 wrongs[row] += odds[row] * (codes[row] != k)
-        # The wrong classes are summed apart, since 1 − p cancels when p is near 1.
+        # The wrong classes are summed apart, since 1 − p cancels when p is near 1. `_log` would be
+        # quicker, but an unregularized fit magnifies the last bit into other predictions.
         for row in range(len(codes)):
             right = probabilities[codes[row], start + row]
             others = wrongs[row] if right == 1 else wrongs[row] + right - 1

@@ -117,7 +117,7 @@ class SparseProducts:
     def __init__(self, matrix: Sparse, classes: np.ndarray, columns: np.ndarray) -> None:
         self.lanes, self.stored = LaneProducts(matrix), matrix.by_column
         self.classes, self.columns = classes, columns
-        self.slots, self.sums = columns * LANES + classes, self.lanes.table()
+        self.slots, self.sums = columns * np.intp(LANES) + classes, self.lanes.table()
         self.counts = np.diff(self.stored.indptr)[columns]
 
     def scores(self, weights: np.ndarray, out: np.ndarray) -> None:

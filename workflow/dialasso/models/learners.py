@@ -3,7 +3,7 @@
 import warnings
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from functools import partial
+from functools import cache, partial
 from typing import Any
 
 import numpy as np
@@ -64,10 +64,11 @@ def penalized(
     mixes: list[Any] = [*l1_ratios] if l1_ratios else [None]
     guided = fitting.dev.any() and not fitting.whole
     dev = predictor(fitting, encoding.apply(fitting.dev)) if guided else None
+    groups = cache(partial(partition, fitting, encoding, across_classes))
     for number, mix in enumerate(mixes):
         if not (steps := fitting.steps(lambdas, mix)):
             continue
-        chosen = penalty(partial(partition, fitting, encoding, across_classes), mix)
+        chosen = penalty(groups, mix)
         scout = Scout(fitting, dev) if dev else None
         path = fit_path(
             encoding.train,

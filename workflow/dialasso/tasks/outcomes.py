@@ -11,10 +11,10 @@ import polars as pl
 from scipy.special import expit, softmax
 
 
-def class_weights(labels: np.ndarray) -> np.ndarray:
+def class_weights(codes: np.ndarray) -> np.ndarray:
     """Weights with mean 1 that give every class the same total."""
-    _, codes, counts = np.unique(labels, return_inverse=True, return_counts=True)
-    return len(labels) / (len(counts) * counts[codes])
+    counts = np.bincount(codes)
+    return len(codes) / (np.count_nonzero(counts) * counts[codes])
 
 
 @dataclass(frozen=True)
@@ -27,7 +27,7 @@ class Classes:
         return labels.cast(pl.Enum(self.names)).to_physical().to_numpy().astype(np.int64)
 
     def among(self, truth: np.ndarray) -> list[str]:
-        return [self.names[code] for code in np.unique(truth)]
+        return [self.names[code] for code in np.flatnonzero(np.bincount(truth))]
 
     def weights(self, truth: np.ndarray) -> np.ndarray | None:
         return class_weights(truth) if self.balanced else None
