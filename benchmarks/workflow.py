@@ -4,6 +4,7 @@ import argparse
 import json
 import re
 import tempfile
+from math import isclose
 from pathlib import Path
 
 import polars as pl
@@ -24,6 +25,17 @@ for _ in range(3000):
     took.append(time.perf_counter() - started)
 print(1000 * statistics.median(took))
 """
+
+
+def penalties(task: Path) -> dict[tuple[str, str, int], float]:
+    """The λ that each fold of each cell chose."""
+    cells = (json.loads(path.read_text()) for path in task.glob("cells/*/*/selection.json"))
+    return {
+        (cell["features"], cell["model"], fold["fold"]): fold["lambda"]
+        for cell in cells
+        for fold in cell["folds"]
+        if fold.get("lambda")
+    }
 
 
 class Race:
@@ -71,6 +83,11 @@ class Race:
             print(f"{task}: {same} of {old.height} cells have the same accuracy")
             for cell in apart.select("features", "model", "accuracy", "accuracy_right").rows():
                 print("  {}, {}: {} in the release and {} now".format(*cell))
+            then, now = (penalties(t.home / "timed/results" / task) for t in self.trees.values())
+            moved = [at for at in then if not isclose(then[at], now.get(at, -1), rel_tol=1e-6)]
+            print(f"{task}: {len(then) - len(moved)} of {len(then)} folds choose the same λ")
+            for at in moved:
+                print(f"  {at}: {then[at]} in the release and {now.get(at)} now")
 
 
 def default(race: Race, downloads: Path) -> None:

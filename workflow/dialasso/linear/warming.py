@@ -29,7 +29,7 @@ def _design() -> None:
 def _descent() -> None:
     """The rest. It meets the design's kernels last, when another process may have cached them."""
     loss = read_loss("logistic", Y, None, len(Y))
-    loss.evaluate(np.zeros((1, len(Y))), np.zeros(1))
+    loss.dual(loss.evaluate(np.zeros((1, len(Y))), np.zeros(1)), 1.0)
     loss.derivatives(np.zeros(len(Y)), 0.0)
     factor = Factor(Dense(X.T.copy(), np.ones(3)).columns)
     factor.restart(loss.shares)
