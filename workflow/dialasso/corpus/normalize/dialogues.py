@@ -31,10 +31,8 @@ def spread_outcomes(rows: pl.DataFrame, reading: Reading) -> pl.DataFrame:
 
 
 def from_turns(turns: pl.DataFrame, repeated: list[str], reading: Reading) -> pl.DataFrame:
-    begin, first = (
-        np.flatnonzero(first_rows(turns)),
-        turns[:, [KEY, FILE, ROW, "dialogue", *repeated]],
-    )
+    first = np.flatnonzero(first_rows(turns))
+    shared = turns[:, [KEY, FILE, ROW, "dialogue", *repeated]]
     values = [pl.col(name).drop_nulls().first() for name in OF_DIALOGUE if name in turns]
     dated = [name for name in ("start", "START", "END") if name in turns]
     dated = [name for name in dated if (turns[name].max() or 0) > FIRST_DATE]  # type: ignore[operator]
@@ -49,9 +47,9 @@ def from_turns(turns: pl.DataFrame, repeated: list[str], reading: Reading) -> pl
             "Dialogues with several speakers, each given to its first (if ids repeat between "
             "speakers, list both columns under `columns.dialogue`)",
         )
-    if len(begin) == 1:  # Grouping takes longer than all else that a live dialogue needs here.
-        return first.head(1).hstack(turns.select(values).get_columns())
-    return first[begin].hstack(
+    if len(first) == 1:  # Grouping takes longer than all else that a live dialogue needs here.
+        return shared.head(1).hstack(turns.select(values).get_columns())
+    return shared[first].hstack(
         turns.group_by("dialogue", maintain_order=True).agg(values).get_columns()[1:]
     )
 

@@ -5,7 +5,7 @@ import polars as pl
 
 from dialasso.corpus.normalize.roles import KEY, SETTING, missing_column
 from dialasso.corpus.normalize.values import SHORT
-from dialasso.corpus.reading import FILE, Reading, refuse
+from dialasso.corpus.reading import FILE, Reading, refuse, without
 from dialasso.errors import InputError
 
 REQUIRED = {"words": ("turn",), "hypotheses": ("turn", "text"), "arcs": ("turn", "slot", "word")}
@@ -77,8 +77,7 @@ def attach(
             f"{turns[FILE][0]} needs a turn column, to which the rows of {rows[FILE][0]} can "
             "refer. Name it as `columns: {turn: ...}`."
         )
-    kept = [name for name in rows.columns if name not in (KEY, "turn", *aliases)]
-    rows = rows[:, kept].hstack([owners(rows, turns)])
+    rows = without(rows, {KEY, "turn", *aliases}).hstack([owners(rows, turns)])
     if not rows["AT"].count():
         raise InputError(
             f"No row of the {table} has the dialogue and turn of a row of {turns[FILE][0]}. "

@@ -31,7 +31,7 @@ def unpacked(frame: pl.DataFrame, reading: Reading) -> pl.DataFrame:
         if name in frame and frame[name].dtype in (pl.String, pl.Categorical):
             cells = zip(frame[name], frame[FILE], frame[ROW], strict=True)
             inner = to_frame(flatten({name: decoded(cell)}, file, row) for cell, file, row in cells)
-            frame = frame[[other for other in frame.columns if other != name]]
+            frame = without(frame, [name])
             frame = frame.hstack(inner[[key for key in data_columns(inner) if key not in frame]])
         elif reading.plan is None and not any(key.startswith(name) for key in frame.columns):
             raise missing_column(frame, name, "unpack")
@@ -56,7 +56,7 @@ def packed(frame: pl.DataFrame, name: str) -> pl.DataFrame:
     if name in frame:
         whole = pl.coalesce(as_text(column(name), frame[name].dtype), whole)
     frame = frame.with_columns(whole.alias(name))
-    return frame[[key for key in frame.columns if key not in parts]]
+    return without(frame, parts)
 
 
 def joined(frame: pl.DataFrame, reading: Reading) -> pl.DataFrame:
